@@ -53,8 +53,17 @@ def test_every_released_format_opens_whole(path):
     assert model.provenance == json.loads(stored["header"].tobytes())["provenance"]
 
 
+@pytest.mark.parametrize("name", ["route", "lidar", "lane", "kdmrl"])
+def test_the_released_models_give_the_rewards_that_they_gave(name):
+    pinned = json.loads((FIXTURES / "rewards_v1.json").read_text())[name]
+    model = load_model(FIXTURES / f"{name}_v1.npz")
+    for each in (model, Model.from_bytes(model.to_bytes())):
+        assert each.log_reward(pinned["rows"]) == pytest.approx(pinned["log_rewards"], abs=2e-3)
+
+
 def test_the_released_models_still_drive():
     assert_repeated(load_model(FIXTURES / "route_v1.npz"))
+    assert_repeated(load_model(FIXTURES / "kdmrl_v1.npz"))
     world = make_world("clutter", 700)
     assert drive(
         Controller(load_model(FIXTURES / "lidar_v1.npz")), SimulatedRobot(world.start, world), 90
