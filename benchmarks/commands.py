@@ -8,12 +8,12 @@ import numpy as np
 
 from benchmarks.harness import show
 from benchmarks.recordings import DMPL, cost
-from benchmarks.routes import FIRST_SEED
 from benchmarks.timing import side_by_side
 from benchmarks.workloads import wandering
 from dmpl_ros.settings.simulation import RobotSettings
 from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.sim.worlds import make_world
+from testbed.routes import FIRST_SEED
 
 
 def _write_drive(path: Path, minutes: int) -> Path:

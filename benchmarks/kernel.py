@@ -16,7 +16,7 @@ from benchmarks.workloads import SPREADS, Workload, wandering, workload
 from dmpl_ros import KernelDensity, fit
 from dmpl_ros.compiled import compiled
 from dmpl_ros.geometry import Array
-from dmpl_ros.lanes import WIDTH, load, summed
+from dmpl_ros.simd import WIDTH, load, summed
 
 # The kernel was tuned on seed 0.
 SEED = 2027

@@ -8,16 +8,15 @@ from pathlib import Path
 import numpy as np
 
 import dmpl_ros
-from benchmarks.authors_drives import read_drives
 from benchmarks.harness import in_parallel, run_parts, show
 from dmpl_ros.paper.learners import DEFAULT, Learner
 from dmpl_ros.paper.trials import Trial, teach, try_out
 from dmpl_ros.sim.track_drivers import STYLES
 from dmpl_ros.sim.track_runs import teacher_run
+from testbed.lane_trials import FIRST_SEED, authors_trial
 
 LESSONS = 5  # Each has 30 drives on the training road, and a model of its own.
 RUNS = {"parked": 40, "wide": 20, "traffic": 10}
-FIRST_SEED = 600_000
 
 
 def _seeds(scene: str, lesson: int) -> range:
@@ -71,12 +70,6 @@ def scripted() -> bool:
             ),
         ]
     return all(verdicts)
-
-
-def authors_trial(folder: Path, runs: int) -> Trial:
-    """Fit the authors' speedy drives, and drive new scenes with the collision check off."""
-    learner = Learner(DEFAULT, "speedy", dmpl_ros.fit(read_drives(folder), "lane", road="parked"))
-    return try_out(learner, "parked", range(FIRST_SEED, FIRST_SEED + runs), check_obstacles=False)
 
 
 def authors() -> bool:

@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import in_parallel, run_parts, show
-from dmpl_ros import Controller, Demonstration, Model, Status, correct, fit
+from dmpl_ros import Demonstration, Model, Status, correct, fit
 from dmpl_ros.evaluation.metrics import variational_distance
 from dmpl_ros.features.lidar import LidarFeatures
 from dmpl_ros.geometry import as_pose
 from dmpl_ros.settings.simulation import RobotSettings
-from dmpl_ros.sim.episodes import Run, demonstrate, drive
+from dmpl_ros.sim.episodes import Run, demonstrate
 from dmpl_ros.sim.lessons import crossing_time, teach_style
 from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.sim.styles import STYLES, StyleDriver
 from dmpl_ros.sim.worlds import make_world
+from testbed.crossing import cross, robot_in
 
 LESSONS, BASELINE_TUNING, CORRECTING, UNSEEN = 10_000, 11_000, 12_000, 20_000
 
@@ -28,17 +29,6 @@ LESSONS, BASELINE_TUNING, CORRECTING, UNSEEN = 10_000, 11_000, 12_000, 20_000
 def lessons(kind: str, style: str = "keep_clear") -> list[Demonstration]:
     """Give the six drives."""
     return teach_style(kind, style, 6, LESSONS)
-
-
-def _robot(kind: str, seed: int, settings: RobotSettings | None = None) -> SimulatedRobot:
-    world = make_world(kind, seed)
-    return SimulatedRobot(world.start, world, settings, seed)
-
-
-def cross(model: Model, kind: str, seed: int, robot: RobotSettings | None = None, **settings: Any) -> Run:
-    """Let the controller try one world."""
-    simulated = _robot(kind, seed, robot)
-    return drive(Controller(model, seed, **settings), simulated, crossing_time(simulated.world))
 
 
 def _runs(model: Model, kind: str, count: int, **options: Any) -> list[Run]:
@@ -57,7 +47,7 @@ def _failures(runs: list[Run]) -> int:
 def _cloned(policy: Any, model: Model, check: bool, seed: int) -> Run:
     from benchmarks.cloning import ClonedDriver
 
-    robot = _robot("clutter", seed)
+    robot = robot_in("clutter", seed)
     return demonstrate(ClonedDriver(policy, model.limits, check), robot, crossing_time(robot.world))
 
 
@@ -110,7 +100,7 @@ def transfer() -> bool:
 
 
 def _taught(style: str, seed: int) -> Run:
-    robot = _robot("clutter", seed)
+    robot = robot_in("clutter", seed)
     return demonstrate(StyleDriver(style, seed), robot, crossing_time(robot.world))
 
 

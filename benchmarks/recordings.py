@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from benchmarks.harness import run_parts, show
-from benchmarks.scripted_bags import Drive, write_bag
+from testbed.scripted_bags import Drive, write_bag
 
 BAGS = Path("out/bags")
 DMPL = "from dmpl_ros.cli.main import main; raise SystemExit(main())"

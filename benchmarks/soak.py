@@ -9,9 +9,9 @@ from nav_msgs.msg import Path as PathMessage
 from visualization_msgs.msg import MarkerArray
 
 from benchmarks.harness import run_parts, show
-from benchmarks.rig import LiveRobot, Rig, save_model
 from dmpl_ros import Status
 from dmpl_ros.nodes.sandbox import Sandbox
+from testbed.rig import LiveRobot, Rig, save_model
 
 MINUTES, WARM_UP = 30, 60.0
 MOST_GROWTH_MB, RATE = 2.0, 20.0

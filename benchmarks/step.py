@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.harness import show
-from benchmarks.routes import FIRST_SEED, taught_model
 from benchmarks.timing import Spent, side_by_side
 from benchmarks.workloads import wandering
 from dmpl_ros import Controller, Demonstration, Model, Observation, Status, fit
@@ -22,6 +21,7 @@ from dmpl_ros.sim.routes import make_route
 from dmpl_ros.sim.track import make_scene
 from dmpl_ros.sim.track_runs import drive_track, teacher_run
 from dmpl_ros.sim.worlds import make_world
+from testbed.routes import FIRST_SEED, taught_model
 
 NAV2_BATCH = {"rollouts": 1000, "horizon": 2.8, "step": 0.05}
 _STEPS = 100

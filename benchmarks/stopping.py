@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.harness import run_parts, show
 from benchmarks.network import enter_own_network, sandbox_as_on_a_robot
-from benchmarks.rig import FAULT_SETTINGS, FAULTS, LiveRobot, Rig, save_model, time_to_stop
+from testbed.rig import FAULT_SETTINGS, FAULTS, LiveRobot, Rig, save_model, time_to_stop
 
 TRIES, TARGET = 20, 0.6
 

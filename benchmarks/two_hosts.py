@@ -12,8 +12,8 @@ import numpy as np
 
 from benchmarks.harness import run_parts, show
 from benchmarks.network import enter_own_network, on_new_host, sandbox_as_on_a_robot
-from benchmarks.rig import LiveRobot, Rig, save_model
 from dmpl_ros import Status
+from testbed.rig import LiveRobot, Rig, save_model
 
 ADDRESSES = {"robot": "10.77.0.1", "server": "10.77.0.2"}
 # Longer than Fast DDS takes to give a participant up.

@@ -1,8 +1,10 @@
-"""The one way in which this package compiles a hot loop, and the angle helpers that such loops share."""
+"""The one way in which this package compiles a hot loop, and the geometry that such loops share."""
 
 import math
+import re
 import zlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -15,19 +17,21 @@ _AS_HELPER: dict[str, Any] = {"_nrt": False, "forceinline": True}
 _NOT_FOR_PYTHON: dict[str, Any] = {"no_cpython_wrapper": True}
 
 
-def _fingerprint() -> str:
-    """Sum up every file of the package that holds compiled code."""
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return f"{zlib.crc32(b''.join(s for s in sources if b'numba' in s or b'.compiled ' in s)):08x}"
-
-
-_FINGERPRINT = _fingerprint()
+@cache
+def _fingerprint(path: Path) -> int:
+    """Sum up a file that holds compiled code, with each such file of this package that it imports."""
+    source = path.read_text("utf-8") if path.is_file() else ""
+    if "numba" not in source and ".compiled " not in source:
+        return 0
+    imported = re.findall(r"^from dmpl_ros\.([\w.]+) import", source, re.MULTILINE)
+    sums = [_fingerprint(Path(__file__).parent / f"{name.replace('.', '/')}.py") for name in imported]
+    return zlib.crc32(f"{source}{sums}".encode())
 
 
 def _cached(function: Function, **options: Any) -> Function:
     # numba checks only the function's own file, so after an upgrade it would go on running the old code
     # of whatever that calls. The cache is filed under this name.
-    function.__qualname__ += f"_{_FINGERPRINT}"
+    function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename)):08x}"
     return cast(Function, numba.njit(cache=True, **options, **_ARITHMETIC)(function))
 
 
@@ -66,3 +70,23 @@ def cos_sin(angle: float) -> tuple[float, float]:
 def wrapped(angle: float) -> float:
     """Bring one angle into [-pi, pi), inside compiled code."""
     return angle - 2 * math.pi * np.floor(angle * (0.5 / math.pi) + 0.5)
+
+
+@compiled
+def bearing(x: float, y: float) -> float:
+    """Give atan2(y, x) to 2e-5. Unlike the C library's, a loop over this vectorises."""
+    ratio = min(abs(x), abs(y)) / (max(abs(x), abs(y)) + 1e-30)
+    z = ratio * ratio
+    octant = ratio * (0.999866 + z * (-0.3302995 + z * (0.180141 + z * (-0.085133 + z * 0.0208351))))
+    quadrant = octant if abs(x) >= abs(y) else math.pi / 2 - octant
+    return math.copysign(quadrant if x >= 0 else math.pi - quadrant, y)
+
+
+@compiled
+def along_arc(
+    x: float, y: float, yaw: float, forward: float, left: float, turn: float
+) -> tuple[float, float, float]:
+    """Give the pose after going some metres `forward` and `left`, while turning evenly by `turn`."""
+    cos, sin = cos_sin(yaw + turn / 2)
+    chord = 1 - turn * turn / 24
+    return x + chord * (forward * cos - left * sin), y + chord * (forward * sin + left * cos), yaw + turn

@@ -1,19 +1,50 @@
 """One drive by a teacher, cleaned and evenly sampled: the input to every fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from dmpl_ros.errors import RecordingError
-from dmpl_ros.geometry import Array, as_pose
+from dmpl_ros.geometry import Array, Velocity, as_pose
 from dmpl_ros.lidar import Lidar
 from dmpl_ros.observation import Observation, next_course
 
 SAMPLE_PERIOD = 0.1
 IDLE_SPEED = 0.01
 IDLE_TURN_RATE = 0.03
+_COLUMNS = ("time", "pose", "action", "points", "vehicles", "vy", "steering")
+
+
+class Scan(NamedTuple):
+    """One whole scan: (M, 2) returns in the base frame at `time`, less those from the robot itself."""
+
+    time: float
+    points: Array
+
+
+class Mark(NamedTuple):
+    """A place that the teacher named at the demonstration's `time`, and the seconds that they stood there."""
+
+    name: str
+    time: float
+    wait: float = 0.0
+
+
+class Response(NamedTuple):
+    """How a base follows its commands.
+
+    Attributes:
+        gains: The share of a commanded vx, vy and w that it reaches.
+        lag: The seconds by which its motion trails the commands; None if unknown.
+        wheelbase: For a base that is told a steering angle, the metres between its axles; otherwise None.
+    """
+
+    gains: Velocity = (1.0, 1.0, 1.0)
+    lag: float | None = None
+    wheelbase: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +60,12 @@ class Demonstration:
         source: Where it came from, for people to read.
         frame: The name of the poses' frame; empty if unknown.
         lidar: Set if a scan was recorded, even when `points` was not asked for.
-        correction: Whether a person took over from the controller to drive this.
+        takeover: Whether a person took over from the controller to drive this.
+        vy: (N,) the leftward speed, only if the base moves sideways on purpose.
+        steering: (N,) the steering angle, if it was recorded.
+        response: How the base followed its commands, if they were recorded.
+        scans: Whole scans from every 0.25 m or 0.2 rad of the drive and from its end, for localising.
+        marks: The places that the teacher named.
     """
 
     time: Array
@@ -40,7 +76,12 @@ class Demonstration:
     source: str = "demonstration"
     frame: str = ""
     lidar: Lidar | None = None
-    correction: bool = False
+    takeover: bool = False
+    vy: Array | None = None
+    steering: Array | None = None
+    response: Response | None = None
+    scans: tuple[Scan, ...] = ()
+    marks: tuple[Mark, ...] = ()
 
     def __post_init__(self) -> None:
         rows = len(self.time)
@@ -62,10 +103,20 @@ class Demonstration:
         return float(np.hypot(*np.diff(self.pose[:, :2], axis=0).T).sum())
 
     @property
+    def velocity(self) -> Array:
+        """(N, 3) the vx, vy and w that the robot executed."""
+        return np.insert(self.action, 1, 0.0 if self.vy is None else self.vy, axis=1)
+
+    @property
     def moving(self) -> Array:
         """(N,) which rows are not idle."""
-        v, w = np.abs(self.action).T
-        return (v > IDLE_SPEED) | (w > IDLE_TURN_RATE)
+        vx, vy, w = self.velocity.T
+        return (np.hypot(vx, vy) > IDLE_SPEED) | (np.abs(w) > IDLE_TURN_RATE)
+
+    def rows(self, chosen: Array) -> "Demonstration":
+        """Give the rows that a mask or a list of indices chooses."""
+        columns = {name: getattr(self, name) for name in _COLUMNS}
+        return replace(self, **{name: each[chosen] for name, each in columns.items() if each is not None})
 
     def observation(self, row: int) -> Observation:
         """Give what a controller would have been told at `row`."""

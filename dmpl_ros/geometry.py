@@ -1,6 +1,7 @@
 """Planar poses (x, y, yaw), in metres and radians. Every function broadcasts over leading axes."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
 Pose = tuple[float, float, float]
-Twist = tuple[float, float]
+Twist = tuple[float, float]  # Forward speed and turn rate: (v, w).
+Velocity = tuple[float, float, float]  # Forward speed, leftward speed and turn rate: (vx, vy, w).
+IDENTITY: Pose = (0.0, 0.0, 0.0)
+AT_REST: Velocity = (0.0, 0.0, 0.0)
 
 
 def wrap(angle: Any) -> Any:
@@ -42,6 +46,12 @@ def as_pose(values: ArrayLike) -> Pose:
     return x, y, yaw
 
 
+def as_velocity(twist: Sequence[float]) -> Velocity:
+    """Turn (v, w) or (vx, vy, w) into the second of these."""
+    vx, vy, w = (twist[0], 0.0, twist[1]) if len(twist) == 2 else twist
+    return float(vx), float(vy), float(w)
+
+
 def compose_pose(frame: Pose, pose: Pose) -> Pose:
     """`compose` for one pose, without the cost of arrays."""
     cos, sin = math.cos(frame[2]), math.sin(frame[2])
@@ -50,3 +60,9 @@ def compose_pose(frame: Pose, pose: Pose) -> Pose:
         frame[1] + sin * pose[0] + cos * pose[1],
         frame[2] + pose[2],
     )
+
+
+def relative_pose(frame: Pose, pose: Pose) -> Pose:
+    """`relative` for one pose, without the cost of arrays."""
+    cos, sin, dx, dy = math.cos(frame[2]), math.sin(frame[2]), pose[0] - frame[0], pose[1] - frame[1]
+    return cos * dx + sin * dy, cos * dy - sin * dx, pose[2] - frame[2]

@@ -22,14 +22,36 @@ class Mount(NamedTuple):
 
 
 class FieldOfView(NamedTuple):
-    """The bearings that a lidar sweeps, in the base frame, in radians."""
+    """What one lidar can see, in the base frame.
+
+    Attributes:
+        centre: The bearing of the middle of its sweep, in radians.
+        width: The angle that it sweeps.
+        origin: The (x, y) at which it sits.
+        nearest: It sees nothing nearer than this, in metres.
+        resolution: The angle between its beams; 0 if that is to be worked out from the returns.
+        planar: Whether its beams are level. Those of a 3-D lidar pass over a low obstacle within `nearest`.
+    """
 
     centre: float = 0.0
     width: float = 2 * np.pi
+    origin: tuple[float, float] = (0.0, 0.0)
+    nearest: float = 0.0
+    resolution: float = 0.0
+    planar: bool = True
 
     def covers(self, bearings: Array) -> Array:
         """Tell which of `bearings` are swept."""
         return np.abs(wrap(bearings - self.centre)) <= self.width / 2 + 1e-6
+
+
+# One lidar's field of view, or a list of them for a robot that has several.
+Views = FieldOfView | list[FieldOfView]
+
+
+def each_view(views: Views | None) -> list[FieldOfView]:
+    """List the fields of view. None stands for one lidar at the base's origin that sees all round."""
+    return views if isinstance(views, list) else [views or FieldOfView()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +67,7 @@ class Lidar:
 
     frame: str
     mount: Mount | None
-    view: FieldOfView | None = None
+    view: Views | None = None
     body: Array = field(default_factory=lambda: np.empty((0, 2)))
 
 
@@ -58,7 +80,10 @@ def beam_directions(mount: Mount, angle_min: float, increment: float, count: int
 
 
 @lru_cache(maxsize=128)
-def field_of_view(mount: Mount, angle_min: float, increment: float, count: int) -> FieldOfView:
-    """Give the bearings that these beams sweep, whichever way the lidar is turned."""
+def field_of_view(
+    mount: Mount, angle_min: float, increment: float, count: int, nearest: float = 0.0
+) -> FieldOfView:
+    """Give what these beams can see, whichever way the lidar is turned."""
     x, y = beam_directions(mount, angle_min + increment * (count - 1) / 2, 0.0, 1)[0]
-    return FieldOfView(float(np.arctan2(y, x)), min(abs(increment) * (count + 1), 2 * np.pi))
+    width = min(abs(increment) * (count + 1), 2 * np.pi)
+    return FieldOfView(float(np.arctan2(y, x)), width, (mount.x, mount.y), nearest, abs(increment))

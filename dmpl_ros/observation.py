@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from dmpl_ros.geometry import Array, Pose, Twist
-from dmpl_ros.lidar import FieldOfView
+from dmpl_ros.geometry import Array, Pose, Twist, Velocity
+from dmpl_ros.lidar import Views
 
 VEHICLE_COLUMNS = ("x", "y", "yaw", "speed", "length", "width")
 _COURSE_MEMORY_M = 3.0
@@ -17,9 +17,9 @@ class Observation:
     Attributes:
         time: Now, in seconds, on any clock that runs with the robot's motion.
         pose: (x, y, yaw) from odometry.
-        twist: The measured (v, w).
+        twist: The measured (v, w), or (vx, vy, w).
         points: (N, 2) lidar returns in the base frame at `pose`; None if the robot has no lidar.
-        view: The bearings that the lidar sweeps; None means all round.
+        view: What the lidar can see, or a list for several lidars. None means all round.
         vehicles: (V, 6) other cars in the frame of `pose`, with `VEHICLE_COLUMNS`.
         age: How many seconds before `time` the pose was measured.
         correction: The pose of the odometry frame in a localiser's frame, if there is a localiser.
@@ -32,9 +32,9 @@ class Observation:
 
     time: float
     pose: Pose
-    twist: Twist = (0.0, 0.0)
+    twist: Twist | Velocity = (0.0, 0.0)
     points: Array | None = None
-    view: FieldOfView | None = None
+    view: Views | None = None
     vehicles: Array | None = None
     age: float = 0.0
     correction: Pose | None = None

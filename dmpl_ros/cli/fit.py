@@ -59,7 +59,7 @@ def run(arguments: Namespace) -> int:
     else:
         model = fit(arguments.inputs, **asdict(fitting), **reading)
     if arguments.search:
-        from dmpl_ros.paper.search import tuned_kdmrl
+        from dmpl_ros.evaluation.kdmrl_search import tuned_kdmrl
 
         model = tuned_kdmrl(model)
     model.save(output)

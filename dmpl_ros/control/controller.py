@@ -16,7 +16,7 @@ from dmpl_ros.control.progress import RouteProgress
 from dmpl_ros.errors import SettingsError
 from dmpl_ros.features.route import RouteFeatures
 from dmpl_ros.features.spine import pose_distance
-from dmpl_ros.geometry import Pose, Twist, as_pose, compose_pose, relative
+from dmpl_ros.geometry import Pose, Twist, as_pose, as_velocity, compose_pose, relative
 from dmpl_ros.lidar import FieldOfView
 from dmpl_ros.model.model import Model
 from dmpl_ros.observation import Observation
@@ -133,7 +133,7 @@ class Controller:
         planner, features = self._planner, self.model.features
         elapsed = self._continuity.elapsed(raw, self.model.limits)
         elapsed = _FIRST_PERIOD if elapsed is None else max(elapsed, 1e-6)
-        last = self._command or self._first_command(raw.twist)
+        last = self._command or self._first_command((raw.twist[0], raw.twist[-1]))
         observation = self._perception.see(raw, features, planner.obstacles, self._route, self.anchored)
         snippets, self._familiarity = self.model.experience.recall(features.state(observation))
         lead = self._latency.predict(raw)
@@ -180,4 +180,6 @@ class Controller:
         scores: Any = None,
     ) -> Decision:
         progress = self._route.share_done if self._route else None
-        return Decision(command, status, reason, plan, rollouts, scores, self._familiarity, progress)
+        return Decision(
+            as_velocity(command), status, reason, plan, rollouts, scores, self._familiarity, progress
+        )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from dmpl_ros.geometry import Array, Twist
+from dmpl_ros.geometry import Array, Twist, Velocity
 
 
 class Status(str, Enum):
@@ -65,16 +65,17 @@ class Decision:
     """One step's result. Poses are in the frame of `Observation.pose`.
 
     Attributes:
-        command: The (v, w) to send. It is zero unless the status is `DRIVING`.
+        velocity: The (vx, vy, w) to send. It is zero unless the status is `DRIVING`.
         reason: Why the robot is not driving and what to do about it, in a sentence.
         plan: (T, 3) poses that the robot means to pass through.
         rollouts: (3, T, K) poses of the candidates.
         scores: (K,) their mean discounted log reward; minus infinity where ruled out.
         familiarity: From 1 on a demonstrated state to 0 far from all of them.
         progress: The share of a route model's run that is done, from 0 to 1.
+        steering: The steering angle that goes with the velocity, for an Ackermann base.
     """
 
-    command: Twist
+    velocity: Velocity
     status: Status
     reason: str = ""
     plan: Array | None = None
@@ -82,3 +83,9 @@ class Decision:
     scores: Array | None = None
     familiarity: float | None = None
     progress: float | None = None
+    steering: float | None = None
+
+    @property
+    def command(self) -> Twist:
+        """The (v, w) of `velocity`, which is all that a base needs unless it can move sideways."""
+        return self.velocity[0], self.velocity[2]

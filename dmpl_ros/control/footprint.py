@@ -8,7 +8,8 @@ from scipy.spatial import ConvexHull, QhullError
 from dmpl_ros.compiled import compiled, cos_sin, inlined
 from dmpl_ros.errors import SettingsError
 from dmpl_ros.geometry import Array
-from dmpl_ros.lanes import (
+from dmpl_ros.settings.control import ControllerSettings
+from dmpl_ros.simd import (
     WIDTH,
     bits_less,
     largest,
@@ -20,7 +21,6 @@ from dmpl_ros.lanes import (
     store,
     trailing_zeros,
 )
-from dmpl_ros.settings.control import ControllerSettings
 
 
 class Footprint:

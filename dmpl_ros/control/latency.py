@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from dmpl_ros.compiled import compiled, wrapped
-from dmpl_ros.control.motion import along_arc
+from dmpl_ros.compiled import along_arc, compiled, wrapped
 from dmpl_ros.geometry import Array, Twist
 from dmpl_ros.observation import Observation
 
@@ -118,4 +117,4 @@ def _predict(
             )
         measured[0], measured[1], measured[2], measured[3] = stamp, x, y, yaw
     distance, turn = _commanded(sent, count, stamp - candidates[misfit.argmin()], now)
-    return along_arc(0.0, 0.0, 0.0, distance, turn + veer[0] * distance)
+    return along_arc(0.0, 0.0, 0.0, distance, 0.0, turn + veer[0] * distance)

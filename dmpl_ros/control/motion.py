@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dmpl_ros.compiled import compiled, cos_sin
+from dmpl_ros.compiled import along_arc, compiled
 from dmpl_ros.geometry import Array
 from dmpl_ros.model.limits import Limits
 from dmpl_ros.settings.control import ControllerSettings
@@ -43,14 +43,6 @@ def reachable(
 
 
 @compiled
-def along_arc(x: float, y: float, yaw: float, distance: float, turn: float) -> tuple[float, float, float]:
-    """Give the pose after driving `distance` along a circle while turning by `turn`."""
-    cos, sin = cos_sin(yaw + turn / 2)
-    chord = distance * (1 - turn * turn / 24)
-    return x + chord * cos, y + chord * sin, yaw + turn
-
-
-@compiled
 def roll_out(start: Array, actions: Array, step: float, ramped: bool) -> Array:
     """Give the (3, T, K) poses that (2, T, K) `actions` lead to from `start` = (x, y, yaw, v, w).
 
@@ -67,7 +59,7 @@ def roll_out(start: Array, actions: Array, step: float, ramped: bool) -> Array:
         for k in range(count):
             distance = old * now[3, k] + new * actions[0, t, k]
             turn = old * now[4, k] + new * actions[1, t, k]
-            now[0, k], now[1, k], now[2, k] = along_arc(now[0, k], now[1, k], now[2, k], distance, turn)
+            now[0, k], now[1, k], now[2, k] = along_arc(now[0, k], now[1, k], now[2, k], distance, 0.0, turn)
         for row in range(3):
             for k in range(count):
                 poses[row, t, k] = now[row, k]
@@ -84,6 +76,6 @@ def stopping_path(start: Array, v: float, w: float, reaction: float, bounds: Arr
     poses = np.empty((3, 16, 1))
     x, y, yaw = start[0], start[1], start[2]
     for t in range(16):
-        x, y, yaw = along_arc(x, y, yaw, v * duration / 16, w * duration / 16)
+        x, y, yaw = along_arc(x, y, yaw, v * duration / 16, 0.0, w * duration / 16)
         poses[0, t, 0], poses[1, t, 0], poses[2, t, 0] = x, y, yaw
     return poses, np.arange(1, 17) * ((reaction + abs(v) / bounds[3]) / 16)

@@ -8,6 +8,7 @@ from dmpl_ros.compiled import compiled, cos_sin
 from dmpl_ros.control.footprint import Footprint, clearances, gap_to
 from dmpl_ros.features.thinning import thin_points
 from dmpl_ros.geometry import Array, Pose
+from dmpl_ros.lidar import each_view
 from dmpl_ros.observation import Observation
 
 _CELL = 0.02
@@ -43,7 +44,7 @@ class Obstacles:
 
     def see(self, observation: Observation, pose: Pose) -> Array | None:
         """Take in an observation made at `pose` of the planning frame. Give its points, less the body's."""
-        shape, last, view = self.footprint, self._last, observation.view
+        shape, last, view = self.footprint, self._last, each_view(observation.view)[0]
         if observation.points is None:
             self.forget()
             return None

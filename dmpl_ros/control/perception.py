@@ -9,7 +9,7 @@ from dmpl_ros.control.obstacles import NO_POINTS, Obstacles
 from dmpl_ros.control.progress import RouteProgress
 from dmpl_ros.errors import DmplError
 from dmpl_ros.features.base import FeatureSet
-from dmpl_ros.geometry import Pose, as_pose, compose, compose_pose, relative
+from dmpl_ros.geometry import Pose, as_pose, as_velocity, compose, compose_pose, relative
 from dmpl_ros.observation import Observation, next_course
 
 IDENTITY = (0.0, 0.0, 0.0)
@@ -18,7 +18,7 @@ IDENTITY = (0.0, 0.0, 0.0)
 def as_floats(observation: Observation) -> Observation:
     """Accept lists, integers and arrays of any precision, so that nothing is compiled twice."""
     try:
-        (x, y, yaw), (v, w) = map(float, observation.pose), map(float, observation.twist)
+        (x, y, yaw), (v, _, w) = map(float, observation.pose), as_velocity(observation.twist)
         points = observation.points
         if points is not None:
             points = np.array(points, float, order="C") if len(points) else NO_POINTS

@@ -34,7 +34,7 @@ _OUTCOMES = {
 
 def disagreements(model: Model) -> dict[int, str]:
     """Say how episodes differ from the others, by their index in `model.demonstrations`."""
-    drives = {index: each for index, each in enumerate(model.demonstrations) if not each.correction}
+    drives = {index: each for index, each in enumerate(model.demonstrations) if not each.takeover}
     found = {}
     for index, drive in drives.items():
         nearest = sorted(drives.keys() - {index}, key=lambda other: abs(other - index))[:_COMPARED_WITH]

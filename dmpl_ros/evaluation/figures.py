@@ -39,7 +39,7 @@ def demonstrations(model: Model, disagreeing: Collection[int]) -> Figure:
     for index, drive in enumerate(model.demonstrations):
         if not model.features.uses_frame:
             drive = replace(drive, pose=relative(drive.pose[0], drive.pose))
-        colour = FAILURE if index in disagreeing else "#1c7ed6" if drive.correction else TEACHER
+        colour = FAILURE if index in disagreeing else "#1c7ed6" if drive.takeover else TEACHER
         draw_drives(above, [drive], colour)
         along = np.hypot(*np.diff(drive.pose[:, :2], axis=0, prepend=drive.pose[:1, :2]).T).cumsum()
         speeds.plot(along, drive.action[:, 0], color=colour, linewidth=0.8)

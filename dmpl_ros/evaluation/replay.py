@@ -12,8 +12,7 @@ from dmpl_ros.control.decision import Status
 from dmpl_ros.demonstration import SAMPLE_PERIOD, Demonstration
 from dmpl_ros.geometry import Array
 from dmpl_ros.model.model import Model
-from dmpl_ros.model.samples import rows_of
-from dmpl_ros.progress import with_progress
+from dmpl_ros.progress_bar import with_progress
 from dmpl_ros.settings.control import ControllerSettings
 
 AGREEMENT = 0.25
@@ -39,7 +38,7 @@ class Replay:
 
 def replay(model: Model, recorded: Demonstration, control: Mapping[str, Any]) -> Replay:
     """Replay one drive. The controller ramps from its own last command, so it cannot copy the person's."""
-    drive = rows_of(recorded, recorded.moving)
+    drive = recorded.rows(recorded.moving)
     # The recorded robot does not respond to these commands, so no delay can be measured.
     controller = Controller(model, **{**control, "latency": 0.0, "check_obstacles": False})
     count, least = len(drive.time), ControllerSettings().min_familiarity

@@ -17,7 +17,7 @@ from dmpl_ros.features.spine import METRES_PER_RADIAN, Spine
 from dmpl_ros.geometry import as_pose, compose
 from dmpl_ros.model.model import Model
 from dmpl_ros.observation import VEHICLE_COLUMNS
-from dmpl_ros.progress import with_progress
+from dmpl_ros.progress_bar import with_progress
 from dmpl_ros.settings.evaluating import EvaluateSettings
 from dmpl_ros.settings.simulation import RobotSettings
 from dmpl_ros.sim.episodes import Run, drive

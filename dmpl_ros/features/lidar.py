@@ -11,10 +11,10 @@ from dmpl_ros.errors import DmplError, RecordingError
 from dmpl_ros.features.base import FeatureSet
 from dmpl_ros.features.thinning import thin_points
 from dmpl_ros.geometry import Array, Pose, wrap
-from dmpl_ros.lanes import WIDTH, like, load, minimum, sqrt, store
-from dmpl_ros.lidar import FieldOfView
+from dmpl_ros.lidar import Views, each_view
 from dmpl_ros.observation import Observation
 from dmpl_ros.settings.fitting import FitSettings
+from dmpl_ros.simd import WIDTH, like, load, minimum, sqrt, store
 
 _BEARINGS = np.radians([-85.0, -42.0, 0.0, 42.0, 85.0])
 # A return at angle a from a sector's bearing counts as 1 + _FOCUS (1 - cos a) times as far away.
@@ -113,10 +113,20 @@ class LidarFeatures(FeatureSet):
         return opened, actions, np.full(len(opened), _OPENED_WORTH * len(states) / len(rows))
 
 
-def _sight(view: FieldOfView | None) -> float:
-    if view is None or view.width >= math.tau - _SIGHT_SLACK:
+def _sight(views: Views | None) -> float:
+    """Give how far to both sides of straight ahead the lidars see, with no gap."""
+    sweeps = [(wrap(view.centre), view.width / 2) for view in each_view(views)]
+    if max(half for _, half in sweeps) >= math.pi - _SIGHT_SLACK / 2:
         return _FULL_SIGHT
-    return min(max(view.width / 2 - abs(wrap(view.centre)), 0.0), _FULL_SIGHT)
+    sights = [_FULL_SIGHT]
+    for side in (-1, 1):
+        seen = 0.0
+        for first, half in sorted(
+            ((side * centre + half) % math.tau - 2 * half, half) for centre, half in sweeps
+        ):
+            seen = max(seen, first + 2 * half) if first <= seen else seen
+        sights.append(seen)
+    return min(sights)
 
 
 def _short_sighted(sight: float, needed: float) -> str:

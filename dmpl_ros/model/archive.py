@@ -11,7 +11,7 @@ from dmpl_ros.errors import ModelError
 from dmpl_ros.geometry import Array
 
 FORMAT = "dmpl_ros model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 256 * 2**20
 _MAX_ARRAYS = 256
 _LARGEST = 1e15

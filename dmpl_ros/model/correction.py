@@ -44,7 +44,7 @@ def correct(model: Model, inputs: Input | Iterable[Input], **settings: Any) -> M
     """
     kind = type(model.features)
     recorded, problems = gather(inputs, kind, ReadSettings.from_mapping(settings))
-    recorded = [replace(each, correction=True) for each in recorded]
+    recorded = [replace(each, takeover=True) for each in recorded]
     drives = without_idling(recorded, kind)
     if kind.uses_frame:
         require_one_frame([model.demonstrations[0], *drives])

@@ -18,7 +18,7 @@ from dmpl_ros.geometry import Array, relative
 from dmpl_ros.model.experience import Experience
 from dmpl_ros.model.limits import Limits, demonstrated_limits
 from dmpl_ros.model.model import Model
-from dmpl_ros.model.samples import Samples, action_columns, rows_of, without_idling
+from dmpl_ros.model.samples import Samples, action_columns, without_idling
 from dmpl_ros.recordings.frames import require_one_frame
 from dmpl_ros.recordings.reading import read_recordings
 from dmpl_ros.rewards.bandwidths import scott_bandwidth, state_bandwidth
@@ -123,7 +123,7 @@ def episode_record(demonstration: Demonstration) -> dict[str, Any]:
         "duration_s": demonstration.duration,
         "moving_s": float(demonstration.moving.sum() * SAMPLE_PERIOD),
         "path_length_m": demonstration.path_length,
-        "correction": bool(demonstration.correction),
+        "correction": bool(demonstration.takeover),
     }
 
 
@@ -135,9 +135,7 @@ def without_surroundings(drives: Sequence[Demonstration]) -> list[Demonstration]
 def thinned(drives: Sequence[Demonstration]) -> tuple[Demonstration, ...]:
     """Give the drives without scans, and with few enough rows to travel in a model."""
     stride = -(-sum(len(each.time) for each in drives) // _STORED_ROWS)
-    return tuple(
-        rows_of(each, np.r_[: len(each.time) - 1 : stride, -1]) for each in without_surroundings(drives)
-    )
+    return tuple(each.rows(np.r_[: len(each.time) - 1 : stride, -1]) for each in without_surroundings(drives))
 
 
 def _bandwidth(features: FeatureSet, states: Sequence[Array], samples: Samples, limits: Limits) -> Array:

@@ -13,7 +13,7 @@ from dmpl_ros.features.base import FeatureSet
 from dmpl_ros.features.registry import feature_set
 from dmpl_ros.files import write_atomically
 from dmpl_ros.geometry import Array
-from dmpl_ros.lidar import FieldOfView, Lidar, Mount
+from dmpl_ros.lidar import FieldOfView, Lidar, Mount, Views, each_view
 from dmpl_ros.model import archive
 from dmpl_ros.model.experience import SNIPPET_STEPS, Experience
 from dmpl_ros.model.limits import Limits
@@ -91,7 +91,7 @@ class Model:
             "frame": self.frame,
             "lidar": _lidar_header(self.lidar),
             "demonstrations": [
-                {"rows": len(each.time), "source": each.source, "correction": each.correction}
+                {"rows": len(each.time), "source": each.source, "correction": each.takeover}
                 for each in drives
             ],
             "provenance": self.provenance,
@@ -141,12 +141,21 @@ def _lidar_header(lidar: Lidar | None) -> dict[str, Any] | None:
     return {
         "frame": lidar.frame,
         "mount": lidar.mount and lidar.mount._asdict(),
-        "view": lidar.view and lidar.view._asdict(),
+        "view": lidar.view and [each._asdict() for each in each_view(lidar.view)],
     }
 
 
 def _numbers(kind: Any, values: dict[str, Any] | None) -> Any:
     return None if values is None else kind(**{name: float(value) for name, value in values.items()})
+
+
+def _views(stored: Any) -> Views | None:
+    """Format 1 holds one field of view, and format 2 a list of them."""
+    views = [
+        FieldOfView(**each | {"origin": tuple(each.get("origin", (0.0, 0.0)))})
+        for each in ([stored] if isinstance(stored, dict) else stored or [])
+    ]
+    return views[0] if len(views) == 1 else views or None
 
 
 def _assemble(header: dict[str, Any], arrays: dict[str, Array]) -> Model:
@@ -180,7 +189,7 @@ def _assemble(header: dict[str, Any], arrays: dict[str, Array]) -> Model:
     centres, bandwidth = arrays["centres"].astype(float), arrays["bandwidth"].astype(float)
     frame, lidar = str(header["frame"]), header["lidar"]
     if lidar is not None:
-        mount, view = _numbers(Mount, lidar["mount"]), _numbers(FieldOfView, lidar["view"])
+        mount, view = _numbers(Mount, lidar["mount"]), _views(lidar["view"])
         lidar = Lidar(str(lidar["frame"]), mount, view, arrays["body"].astype(float))
     tables = np.split(arrays["demonstrations"], np.cumsum(lengths)[:-1])
     drives = tuple(

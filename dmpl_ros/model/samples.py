@@ -1,7 +1,6 @@
 """From demonstrations to the weighted rows that a density is fitted to."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,18 +17,10 @@ _LEAST_MOVING_ROWS = 5
 _WEIGHT_AT_REST = 0.05
 
 
-def rows_of(demonstration: Demonstration, rows: Array) -> Demonstration:
-    """Give some rows of a demonstration."""
-    columns = {
-        name: getattr(demonstration, name) for name in ("time", "pose", "action", "points", "vehicles")
-    }
-    return replace(demonstration, **{name: each[rows] for name, each in columns.items() if each is not None})
-
-
 def without_idling(demonstrations: Sequence[Demonstration], kind: type[FeatureSet]) -> list[Demonstration]:
     """Drop the rows at rest: a robot that learned them would wait wherever its teacher did."""
     moving = [
-        rows_of(each, each.moving | kind.waits(each))
+        each.rows(each.moving | kind.waits(each))
         for each in demonstrations
         if each.moving.sum() >= _LEAST_MOVING_ROWS
     ]

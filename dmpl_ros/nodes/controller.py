@@ -15,9 +15,6 @@ from std_msgs.msg import Bool, UInt8MultiArray
 
 from dmpl_ros.control.controller import Controller
 from dmpl_ros.control.decision import Status
-from dmpl_ros.control.supervisor import Supervisor
-from dmpl_ros.control.supervisor_pacing import Pacing
-from dmpl_ros.control.supervisor_senses import Instant
 from dmpl_ros.errors import DmplError
 from dmpl_ros.geometry import Twist
 from dmpl_ros.model.model import Model
@@ -30,6 +27,9 @@ from dmpl_ros.recordings import messages
 from dmpl_ros.settings.control import ControllerSettings
 from dmpl_ros.settings.nodes import NODE_SETTINGS, CommandSettings, SupervisorSettings
 from dmpl_ros.settings.schema import declarations
+from dmpl_ros.supervision.pacing import Pacing
+from dmpl_ros.supervision.senses import Instant
+from dmpl_ros.supervision.supervisor import Supervisor
 
 # Simulated time may crawl or stall; the node still looks at it this often.
 LONGEST_SLEEP = 0.1

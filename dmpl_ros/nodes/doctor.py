@@ -16,12 +16,12 @@ from rclpy.qos import QoSCompatibility, qos_check_compatible
 from rclpy.validate_topic_name import validate_topic_name
 from rosgraph_msgs.msg import Clock
 
-from dmpl_ros.control.supervisor_senses import clock_mismatch, unknown_mount
 from dmpl_ros.errors import SettingsError
 from dmpl_ros.nodes import topics
 from dmpl_ros.nodes.commands import listeners, rivals
 from dmpl_ros.recordings import messages
 from dmpl_ros.settings.nodes import SupervisorSettings
+from dmpl_ros.supervision.senses import clock_mismatch, unknown_mount
 
 CONTROLLER = "controller_node"
 SENSORS = {"odom": topics.ODOMETRY, "scan": topics.SCAN}

@@ -7,11 +7,11 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from std_msgs.msg import String
 
 from dmpl_ros.control.decision import Status
-from dmpl_ros.control.supervisor import Supervisor
-from dmpl_ros.control.supervisor_senses import Instant
 from dmpl_ros.nodes import topics
 from dmpl_ros.nodes.base import DmplNode
 from dmpl_ros.nodes.commands import rivals
+from dmpl_ros.supervision.senses import Instant
+from dmpl_ros.supervision.supervisor import Supervisor
 
 PERIOD = 1.0
 EXPECTED = (Status.DRIVING, Status.FINISHED, Status.IDLE, Status.TAKEOVER)

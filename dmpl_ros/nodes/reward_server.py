@@ -163,7 +163,7 @@ class RewardServerNode(DmplNode):
         except NothingToLearn as error:
             self.get_logger().warning(f"Passed over: {error}")
             return []
-        drives = [each for each in drives if each.correction]
+        drives = [each for each in drives if each.takeover]
         return [replace(each, pose=relative(origin, each.pose), frame=model.frame) for each in drives]
 
 

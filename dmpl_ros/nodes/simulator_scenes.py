@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dmpl_ros.errors import SettingsError, unknown_name
-from dmpl_ros.geometry import Twist
+from dmpl_ros.geometry import AT_REST, Twist
 from dmpl_ros.settings.nodes import SimulatorSettings
 from dmpl_ros.settings.simulation import RobotSettings
 from dmpl_ros.sim.drivers import DEVICES, RouteDriver
@@ -68,7 +68,7 @@ class Stage:
         pieces = int(duration / 0.05) + 1
         for _ in range(pieces):
             if self.robot.collided:
-                self.robot.twist = (0.0, 0.0)
+                self.robot.velocity = AT_REST
                 return
             self.robot.advance(duration / pieces)
             if self.track and self.track.collides(self.robot.pose, self.traffic_time):

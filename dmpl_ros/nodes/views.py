@@ -8,7 +8,6 @@ from nav_msgs.msg import OccupancyGrid, Path
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from dmpl_ros.control.supervisor import Supervisor
 from dmpl_ros.features.route import RouteFeatures
 from dmpl_ros.geometry import Array, Pose, as_pose, compose_pose, transform_points
 from dmpl_ros.model.model import Model
@@ -18,6 +17,7 @@ from dmpl_ros.nodes.base import DmplNode
 from dmpl_ros.nodes.conversions import pose_message
 from dmpl_ros.observation import Observation
 from dmpl_ros.rewards.density import KernelDensity
+from dmpl_ros.supervision.supervisor import Supervisor
 
 SHOWN_ROLLOUTS = 32
 SHOWN_POINTS = 5000
@@ -102,7 +102,7 @@ def demonstration_markers(model: Model, origin: Pose, header: Header) -> MarkerA
     markers = [Marker(header=header, action=Marker.DELETEALL)]
     for each in model.demonstrations:
         points = transform_points(origin, each.pose[np.r_[: len(each.time) - 1 : stride, -1], :2])
-        markers.append(_line(points, CORRECTED if each.correction else TAUGHT, 0.02, header, len(markers)))
+        markers.append(_line(points, CORRECTED if each.takeover else TAUGHT, 0.02, header, len(markers)))
     return MarkerArray(markers=markers)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dmpl_ros.control.motion import along_arc
+from dmpl_ros.compiled import along_arc
 from dmpl_ros.demonstration import SAMPLE_PERIOD, Demonstration
 from dmpl_ros.features.lane import MAX_GAP, LaneFeatures
 from dmpl_ros.features.road import ROADS

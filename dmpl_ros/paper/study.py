@@ -12,14 +12,14 @@ from typing import Any, NamedTuple, cast
 
 from threadpoolctl import threadpool_limits
 
+from dmpl_ros.evaluation.kdmrl_search import BETAS, search_kdmrl
 from dmpl_ros.evaluation.metrics import mean_estimate, share_estimate
 from dmpl_ros.model.model import Model
 from dmpl_ros.paper.learners import METHODS, REWARDS, learn
 from dmpl_ros.paper.optimising import Convergence
-from dmpl_ros.paper.search import BETAS, search_kdmrl
 from dmpl_ros.paper.theorems import recovered_share, sampled_value_gap
 from dmpl_ros.paper.trials import Trial, teach, try_out
-from dmpl_ros.progress import with_progress
+from dmpl_ros.progress_bar import with_progress
 from dmpl_ros.settings.paper import StudySettings
 from dmpl_ros.sim.track_drivers import STYLES
 

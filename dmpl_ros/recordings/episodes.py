@@ -166,7 +166,7 @@ class Recording:
                     source=self.source.name,
                     frame=START_FRAME if anchored else frame,
                     lidar=lidar,
-                    correction=correction,
+                    takeover=correction,
                 )
             )
         return found

@@ -88,7 +88,7 @@ def _least_range(scan: Any) -> float:
 
 def scan_view(scan: Any, mount: Mount) -> FieldOfView:
     """Give the bearings that a LaserScan sweeps, in the base frame."""
-    return field_of_view(mount, scan.angle_min, scan.angle_increment, len(scan.ranges))
+    return field_of_view(mount, scan.angle_min, scan.angle_increment, len(scan.ranges), _least_range(scan))
 
 
 class StaticTransforms:

@@ -9,7 +9,7 @@ import numpy as np
 
 from dmpl_ros.demonstration import SAMPLE_PERIOD, Demonstration
 from dmpl_ros.errors import RecordingError
-from dmpl_ros.progress import with_progress
+from dmpl_ros.progress_bar import with_progress
 from dmpl_ros.recordings.episodes import Recording
 from dmpl_ros.recordings.problems import MAX_HOURS, MAX_RECORDINGS, NothingToLearn, Problem, enforce
 from dmpl_ros.recordings.sources import Source, find_sources
@@ -38,7 +38,7 @@ class Reading:
                 "moving_s": round(float(each.moving.sum()) * SAMPLE_PERIOD, 2),
                 "path_length_m": round(each.path_length, 3),
                 "frame": each.frame,
-                "correction": each.correction,
+                "correction": each.takeover,
             }
             for each in self.demonstrations
         ]

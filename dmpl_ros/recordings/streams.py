@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from dmpl_ros.geometry import Array
-from dmpl_ros.progress import with_progress
+from dmpl_ros.progress_bar import with_progress
 from dmpl_ros.recordings import messages
 from dmpl_ros.recordings.bag import ODOMETRY, UNDECODABLE, Bag, decoder
 from dmpl_ros.recordings.containers.base import Channel

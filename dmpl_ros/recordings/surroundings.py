@@ -14,7 +14,7 @@ from dmpl_ros.features.thinning import BEARING_BINS, thin_points
 from dmpl_ros.geometry import Array, relative
 from dmpl_ros.lidar import Lidar, Mount
 from dmpl_ros.observation import VEHICLE_COLUMNS
-from dmpl_ros.progress import with_progress
+from dmpl_ros.progress_bar import with_progress
 from dmpl_ros.recordings import messages
 from dmpl_ros.recordings.bag import UNDECODABLE, Bag, decoder
 from dmpl_ros.recordings.localiser import poses_at

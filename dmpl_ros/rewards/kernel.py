@@ -16,7 +16,8 @@ import numpy as np
 
 from dmpl_ros.compiled import compiled, inlined
 from dmpl_ros.geometry import Array
-from dmpl_ros.lanes import (
+from dmpl_ros.rewards.tree import box_bounds
+from dmpl_ros.simd import (
     WIDTH,
     bits_less,
     ceil,
@@ -32,7 +33,6 @@ from dmpl_ros.lanes import (
     trailing_zeros,
     where_less,
 )
-from dmpl_ros.rewards.tree import box_bounds
 
 _LN2 = math.log(2.0)
 _BATCH = 32

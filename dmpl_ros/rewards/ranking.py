@@ -13,7 +13,8 @@ import numpy as np
 
 from dmpl_ros.compiled import compiled, inlined
 from dmpl_ros.geometry import Array
-from dmpl_ros.lanes import (
+from dmpl_ros.rewards.tree import box_bounds, build_tree
+from dmpl_ros.simd import (
     WIDTH,
     bits_less,
     first,
@@ -28,7 +29,6 @@ from dmpl_ros.lanes import (
     trailing_zeros,
     where_less,
 )
-from dmpl_ros.rewards.tree import box_bounds, build_tree
 
 _LN2 = math.log(2.0)
 # A leaf is left out if the most it can add in the queries' box is this many bits below the best.

@@ -7,7 +7,7 @@ import numpy as np
 
 from dmpl_ros.compiled import inlined
 from dmpl_ros.geometry import Array
-from dmpl_ros.lanes import WIDTH, load, maximum, splat
+from dmpl_ros.simd import WIDTH, load, maximum, splat
 
 # Trying this many nodes costs no more than one further level would.
 _MOST_ROOTS = 4

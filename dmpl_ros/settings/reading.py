@@ -33,6 +33,11 @@ class ReadSettings(MountSettings):
         "", "A localiser's pose that corrects the odometry, or `none`. Unset: a topic named `pose`."
     )
     vehicles_topic: str = setting("", "Other cars as a MarkerArray. Unset: a topic named `vehicles`.")
+    motion: str = setting(
+        "auto",
+        "The kind of base. `auto` tells it from the drives.",
+        choices=("auto", "differential", "omni", "ackermann"),
+    )
     anchor: str = setting(
         "none", "`start` lays all episodes over each other by their first poses.", choices=("none", "start")
     )

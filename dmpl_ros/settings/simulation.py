@@ -8,8 +8,14 @@ from dmpl_ros.settings.schema import Settings, setting
 
 @dataclass(frozen=True)
 class RobotSettings(Settings):
-    """A round differential-drive robot with imperfect wheels, and its lidar."""
+    """A round robot with imperfect wheels, and its lidar."""
 
+    wheels: str = setting("differential", "The kind of base.", choices=("differential", "omni", "ackermann"))
+    axle_distance: float = setting(0.5, "An Ackermann base's wheelbase.", unit="m", low=0.05, high=10)
+    steering_lock: float = setting(0.6, "Its largest steering angle.", unit="rad", low=0.05, high=1.5)
+    steering_speed: float = setting(2.0, "How fast its steering turns.", unit="rad/s", low=0.05, high=100)
+    speed_gain: float = setting(1.0, "The share of a commanded speed that the base reaches.", low=0.1, high=2)
+    turn_gain: float = setting(1.0, "The share of a commanded turn rate that it reaches.", low=0.1, high=2)
     body_radius: float = setting(
         0.18, "Nearer than this to anything is a collision.", unit="m", low=0.01, high=10
     )

@@ -10,7 +10,7 @@ from dmpl_ros.control.controller import Controller
 from dmpl_ros.control.decision import Decision, Status
 from dmpl_ros.demonstration import SAMPLE_PERIOD, Demonstration
 from dmpl_ros.features.thinning import thin_points
-from dmpl_ros.geometry import Twist
+from dmpl_ros.geometry import AT_REST, Twist
 from dmpl_ros.observation import Observation
 from dmpl_ros.sim.drivers import Driver
 from dmpl_ros.sim.robot import SimulatedRobot
@@ -67,7 +67,7 @@ def drive(
         watch: Is shown each observation and decision.
     """
     statuses: Counter[Status] = Counter()
-    decision, give_up_at = Decision((0.0, 0.0), Status.IDLE), robot.time + _GIVE_UP_S
+    decision, give_up_at = Decision(AT_REST, Status.IDLE), robot.time + _GIVE_UP_S
 
     def command(seen: Observation) -> Twist | None:
         nonlocal decision, give_up_at

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from dmpl_ros.control.motion import along_arc
-from dmpl_ros.geometry import Array, Pose, Twist, as_pose, compose_pose
+from dmpl_ros.compiled import along_arc
+from dmpl_ros.geometry import AT_REST, Array, Pose, Twist, Velocity, as_pose, as_velocity, compose_pose
 from dmpl_ros.lidar import Lidar, Mount, beam_directions, field_of_view
 from dmpl_ros.observation import Observation
 from dmpl_ros.settings.simulation import RobotSettings
@@ -22,7 +22,8 @@ class SimulatedRobot:
     Attributes:
         pose: The true pose.
         odometry: The pose that it reports, which starts at the true one.
-        twist: The true (v, w).
+        velocity: The true (vx, vy, w).
+        steering: The true steering angle of an Ackermann base.
         collided: Whether it has ever touched anything.
         beam_layout: The first beam's angle, the angle between beams and their count.
     """
@@ -33,7 +34,7 @@ class SimulatedRobot:
         self.world, self.settings = world, settings or RobotSettings()
         self.time, self.collided = 0.0, False
         self.pose = self.odometry = as_pose(start)
-        self.twist: Twist = (0.0, 0.0)
+        self.velocity, self.steering = AT_REST, 0.0
         self.mount = Mount(*self.settings.scanner_mount)
         self.beam_layout = (
             -self.settings.sweep / 2,
@@ -44,44 +45,69 @@ class SimulatedRobot:
             Lidar("scanner", self.mount, field_of_view(self.mount, *self.beam_layout)) if world else None
         )
         self._rng = np.random.default_rng(seed)
-        self._held: Twist = (0.0, 0.0)
-        self._in_transit: deque[tuple[float, Twist]] = deque()
+        self._held, self._held_steering = AT_REST, 0.0
+        self._in_transit: deque[tuple[float, Velocity, float | None]] = deque()
         self._slip = np.zeros(2)
         self._sensed: Observation | None = None
 
-    def command(self, twist: Twist) -> None:
-        """Send the base a (v, w)."""
+    @property
+    def twist(self) -> Twist:
+        """The true (v, w)."""
+        return self.velocity[0], self.velocity[2]
+
+    def command(self, twist: Twist | Velocity, steering: float | None = None) -> None:
+        """Send the base a (v, w) or a (vx, vy, w). An Ackermann base takes `steering` in place of w."""
         if not self._lost():
-            self._in_transit.append((self.time + self.settings.command_delay, twist))
+            self._in_transit.append((self.time + self.settings.command_delay, as_velocity(twist), steering))
 
     def advance(self, duration: float) -> None:
         """Let `duration` seconds pass; 0.05 or less keeps the motion accurate."""
         settings = self.settings
         while self._in_transit and self._in_transit[0][0] <= self.time + 1e-9:
-            v, w = self._in_transit.popleft()[1]
-            self._held = (
-                v if abs(v) >= settings.deadband else 0.0,
-                w if abs(w) >= 3 * settings.deadband else 0.0,
-            )
-        kept = math.exp(-duration / _SLIP_MEMORY_S)
-        self._slip = kept * self._slip + self._rng.normal(0, settings.wheel_slip * math.sqrt(1 - kept**2), 2)
-        slip_v, slip_w = self._slip.tolist()
-        # Unequal slip of the two wheels also turns the robot.
-        goal_v, goal_w = self._held[0] * (1 + slip_v), self._held[1] * (1 + slip_v) + self._held[0] * slip_w
-        lag = math.exp(-duration / settings.wheel_lag) if settings.wheel_lag else 0.0
-        (v0, w0), lagging = self.twist, settings.wheel_lag * (1 - lag)
-        self.twist = goal_v + lag * (v0 - goal_v), goal_w + lag * (w0 - goal_w)
-        distance, turn = (
-            goal_v * duration + lagging * (v0 - goal_v),
-            goal_w * duration + lagging * (w0 - goal_w),
-        )
-
+            self._receive(*self._in_transit.popleft()[1:])
+        forward, left, turn = self._turn_wheels(duration)
         drift = settings.odometry_drift
-        self.pose = along_arc(*self.pose, distance, turn)
-        self.odometry = along_arc(*self.odometry, distance * (1 + drift), turn + drift * abs(distance))
+        self.pose = along_arc(*self.pose, forward, left, turn)
+        self.odometry = along_arc(
+            *self.odometry,
+            forward * (1 + drift),
+            left * (1 + drift),
+            turn + drift * math.hypot(forward, left),
+        )
         self.time += duration
         if self.world and self.world.clearance(self.pose[0], self.pose[1], self.time) < settings.body_radius:
             self.collided = True
+
+    def _receive(self, velocity: Velocity, steering: float | None) -> None:
+        settings, (vx, vy, w) = self.settings, velocity
+        if steering is None:
+            steering = math.atan(settings.axle_distance * w / vx) if vx else self._held_steering
+        self._held_steering = min(max(steering, -settings.steering_lock), settings.steering_lock)
+        vy *= settings.wheels == "omni"
+        gain = settings.speed_gain * (math.hypot(vx, vy) >= settings.deadband)
+        self._held = gain * vx, gain * vy, settings.turn_gain * w * (abs(w) >= 3 * settings.deadband)
+
+    def _turn_wheels(self, duration: float) -> Pose:
+        """Follow the command, and give how far the base goes forwards, left and round."""
+        settings, (vx, vy, w) = self.settings, self._held
+        kept = math.exp(-duration / _SLIP_MEMORY_S)
+        self._slip = kept * self._slip + self._rng.normal(0, settings.wheel_slip * math.sqrt(1 - kept**2), 2)
+        slip_v, slip_w = self._slip.tolist()
+        # Unequal slip of the wheels also turns the robot.
+        goals = vx * (1 + slip_v), vy * (1 + slip_v), w * (1 + slip_v) + math.hypot(vx, vy) * slip_w
+        lag = math.exp(-duration / settings.wheel_lag) if settings.wheel_lag else 0.0
+        pairs = list(zip(goals, self.velocity, strict=True))
+        vx, vy, w = (goal + lag * (now - goal) for goal, now in pairs)
+        forward, left, turn = (
+            goal * duration + settings.wheel_lag * (1 - lag) * (now - goal) for goal, now in pairs
+        )
+        if settings.wheels == "ackermann":
+            reach = settings.steering_speed * duration
+            self.steering += min(max(self._held_steering - self.steering, -reach), reach)
+            curvature = math.tan(self.steering) / settings.axle_distance * (1 + slip_w)
+            w, turn = vx * curvature, forward * curvature
+        self.velocity = vx, vy, w
+        return forward, left, turn
 
     def ranges(self) -> Array:
         """Give the lidar's ranges, infinite where there is no return."""
@@ -104,12 +130,13 @@ class SimulatedRobot:
         return bool(self.settings.message_loss) and self._rng.random() < self.settings.message_loss
 
     def _sense(self) -> Observation:
+        twist = self.velocity if self.settings.wheels == "omni" else self.twist
         if self.lidar is None:
-            return Observation(self.time, self.odometry, self.twist)
+            return Observation(self.time, self.odometry, twist)
         ranges = self.ranges()
         hits = np.flatnonzero(ranges < np.inf)
         points = (
             beam_directions(self.mount, *self.beam_layout).take(hits, axis=0) * ranges[hits, None]
             + self.mount[:2]
         )
-        return Observation(self.time, self.odometry, self.twist, points, self.lidar.view)
+        return Observation(self.time, self.odometry, twist, points, self.lidar.view)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dmpl_ros.control.motion import along_arc
+from dmpl_ros.compiled import along_arc
 from dmpl_ros.features.spine import METRES_PER_RADIAN
 from dmpl_ros.geometry import Array, Pose
 
@@ -23,7 +23,7 @@ def piece_poses(start: Pose, piece: Piece) -> Array:
     count = max(int(np.hypot(distance, METRES_PER_RADIAN * turn) / _SPACING), 1)
     poses = [start]
     for _ in range(count):
-        poses.append(along_arc(*poses[-1], distance / count, turn / count))
+        poses.append(along_arc(*poses[-1], distance / count, 0.0, turn / count))
     return np.array(poses)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmpl_ros.control.motion import along_arc
+from dmpl_ros.compiled import along_arc
 from dmpl_ros.demonstration import SAMPLE_PERIOD, Demonstration
 from dmpl_ros.features.lane import LaneFeatures
 from dmpl_ros.features.road import locate
@@ -59,7 +59,7 @@ def drive_track(scene: Scene, policy: Policy, style: str, duration: float = DURA
         vehicles = scene.vehicles(time)
         command = policy(Observation(time, pose, command, vehicles=vehicles))
         rows.append((time, pose, command, vehicles))
-        passed = [along_arc(*pose, command[0] * span, command[1] * span) for span in _INSTANTS]
+        passed = [along_arc(*pose, command[0] * span, 0.0, command[1] * span) for span in _INSTANTS]
         pose = passed[-1]
         standing = standing + 1 if abs(command[0]) < _STANDING_SPEED else 0
         if scene.collides_along(np.array(passed), time + _INSTANTS):

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from benchmarks.scripted_bags import Drive, write_bag
 from dmpl_ros import fit
 from dmpl_ros.cli.main import main
+from testbed.scripted_bags import Drive, write_bag
 
 DRIVE = Drive()
 

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.driving import line, line_model, posts, repeat
 
-from benchmarks.obstacles import ROBOT, with_obstacle
 from dmpl_ros import Controller, Observation, Status, fit
 from dmpl_ros.control.footprint import Footprint, clearances
 from dmpl_ros.control.obstacles import Obstacles
@@ -17,6 +16,7 @@ from dmpl_ros.sim.episodes import drive
 from dmpl_ros.sim.lessons import teach_route
 from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.sim.world import World
+from testbed.obstacles import ROBOT, with_obstacle
 
 LONG_NOSE = (0.7, 0.2, -0.2, 0.2, -0.2, -0.2, 0.7, -0.2)
 

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from support.driving import assert_repeated, line, line_model, loop_model, repeat
 
-from benchmarks.routes import POOR_LINK, laps_with_localiser
 from dmpl_ros import Controller, DmplError, Observation, Status, fit
 from dmpl_ros.evaluation.metrics import distances_to_paths, moving_time
 from dmpl_ros.geometry import compose, relative
@@ -17,6 +16,7 @@ from dmpl_ros.sim.episodes import drive
 from dmpl_ros.sim.lessons import teach_route
 from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.sim.routes import SHAPES, make_route
+from testbed.routes import POOR_LINK, laps_with_localiser
 
 
 @pytest.mark.parametrize("device", DEVICES)

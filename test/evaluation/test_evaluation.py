@@ -11,7 +11,6 @@ from dmpl_ros.errors import DmplError
 from dmpl_ros.evaluation.advice import advice, disagreements
 from dmpl_ros.evaluation.evaluation import evaluate
 from dmpl_ros.evaluation.report import write_report
-from dmpl_ros.model.samples import rows_of
 from dmpl_ros.sim.lessons import teach_route, teach_style
 from dmpl_ros.sim.track_runs import teacher_run
 
@@ -101,7 +100,7 @@ def test_only_the_odd_episodes_disagree(model, taught):
 
 
 def test_a_hole_in_the_only_demonstration_is_pointed_out(taught):
-    holed = rows_of(taught[0], np.abs(taught[0].pose[:, 0] - 1.0) > 0.4)
+    holed = taught[0].rows(np.abs(taught[0].pose[:, 0] - 1.0) > 0.4)
     assert "Nothing was recorded for 0.8 m near (1.0, " in " ".join(advice(evaluate(fit(holed), runs=1)))
 
 

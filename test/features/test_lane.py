@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
-from benchmarks.authors_drives import poses_of, read_rows
 from dmpl_ros import Observation
 from dmpl_ros.features.lane import LaneFeatures
 from dmpl_ros.features.road import ROADS
 from dmpl_ros.features.traffic import touches_vehicle
 from dmpl_ros.sim.track_runs import teacher_run
+from testbed.authors_drives import poses_of, read_rows
 
 STRAIGHT = LaneFeatures.on(ROADS["parked"])
 FOOTPRINT = np.array([(2.5, 1.6), (-2.5, 1.6), (-2.5, -1.6), (2.5, -1.6)])

@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.driving import lidar_model
 
-from benchmarks.lidar import cross
 from dmpl_ros import Controller, DmplError, Observation, Status, fit, load_model
 from dmpl_ros.features.lidar import LidarFeatures
 from dmpl_ros.features.thinning import thin_points
@@ -22,6 +21,7 @@ from dmpl_ros.sim.lessons import teach_style
 from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.sim.world import World
 from dmpl_ros.sim.worlds import make_world
+from testbed.crossing import cross
 
 WIDE = RobotSettings(beams=1080, sweep=np.radians(270))
 OTHER_LIDARS = [

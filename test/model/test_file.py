@@ -86,7 +86,7 @@ def test_a_failed_save_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):
     [
         (lambda: b"", "damaged"),
         (lambda: line_model().to_bytes()[:-100], "damaged"),
-        (lambda: with_header(version=2), "newer dmpl_ros"),
+        (lambda: with_header(version=3), "newer dmpl_ros"),
         (lambda: with_header(format="other"), "not a dmpl_ros model"),
         (lambda: with_header(features="os:system"), "unknown feature set"),
         (lambda: with_header(limits=line_model().limits._asdict() | {"max_speed": float("inf")}), "damaged"),

@@ -7,7 +7,6 @@ from support.driving import assert_repeated, lidar_model, line, line_model, repe
 from dmpl_ros import Controller, DmplError, Observation, correct, fit
 from dmpl_ros.evaluation.metrics import distances_to_paths
 from dmpl_ros.geometry import compose
-from dmpl_ros.model.samples import rows_of
 from dmpl_ros.model.views import reward_at, reward_map
 from dmpl_ros.sim.lessons import teach_route, teach_style
 
@@ -61,7 +60,7 @@ def test_anchoring_lays_drives_over_each_other():
 def test_drives_of_different_parts_join_into_one_route(order, shares):
     drives = teach_route(BEND, 3)
     parts = [
-        rows_of(each, np.arange(int(a * len(each.time)), int(b * len(each.time))))
+        each.rows(np.arange(int(a * len(each.time)), int(b * len(each.time))))
         for each, (a, b) in zip(drives, shares, strict=True)
     ]
     model = fit([parts[i] for i in order])
@@ -72,7 +71,7 @@ def test_drives_of_different_parts_join_into_one_route(order, shares):
 
 def test_a_dropout_is_crossed():
     drive = teach_route(BEND, speed=0.5)[0]
-    assert_repeated(fit(rows_of(drive, np.r_[:15, 40 : len(drive.time)])))
+    assert_repeated(fit(drive.rows(np.r_[:15, 40 : len(drive.time)])))
 
 
 def test_a_kdmrl_reward_drives_a_route():
@@ -132,7 +131,7 @@ def test_a_correction_that_does_not_rejoin_is_refused(drive, message):
 
 
 def test_a_lidar_correction_wins_where_it_was_given_and_leaves_far_states_alone():
-    old, drive = lidar_model(), rows_of(teach_style("corridor", count=1)[0], np.arange(40, 70))
+    old, drive = lidar_model(), teach_style("corridor", count=1)[0].rows(np.arange(40, 70))
     new = correct(old, replace(drive, action=drive.action * (0.5, 1)))
     states = old.features.demonstrated_states(drive)
 

@@ -7,8 +7,8 @@ from nav_msgs.msg import Odometry
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
-from benchmarks.rig import LiveRobot
 from dmpl_ros.nodes.sandbox import Sandbox
+from testbed.rig import LiveRobot
 
 
 def healthy(sandbox):

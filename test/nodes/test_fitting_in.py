@@ -10,12 +10,12 @@ from nav_msgs.msg import Path
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from benchmarks.rig import RADIUS, ROOM, LiveRobot, Rig, save_model
 from dmpl_ros import Status
 from dmpl_ros.lidar import Lidar, Mount
 from dmpl_ros.nodes import conversions, topics
 from dmpl_ros.recordings import messages
 from dmpl_ros.sim.world import World
+from testbed.rig import RADIUS, ROOM, LiveRobot, Rig, save_model
 
 TURNED_OVER = Mount(0.1, 0.05, 0.2, math.pi, 0.0, math.pi / 2)
 

@@ -3,7 +3,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from benchmarks.gazebo import ROUTE_TOLERANCE, repeat_route
+from testbed.gazebo_routes import ROUTE_TOLERANCE, repeat_route
 
 
 @pytest.mark.skipif(

@@ -9,11 +9,11 @@ import pytest
 from geometry_msgs.msg import Twist, TwistStamped
 from std_msgs.msg import String
 
-from benchmarks.rig import STOP, LiveRobot, save_model
 from dmpl_ros import fit
 from dmpl_ros.nodes.commands import command_message
 from dmpl_ros.nodes.topics import LATCHED_QOS, STATUS
 from dmpl_ros.recordings import messages
+from testbed.rig import STOP, LiveRobot, save_model
 
 pytest.importorskip("launch_ros", reason="the ROS wheels have no launch_ros")
 

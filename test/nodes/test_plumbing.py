@@ -8,10 +8,10 @@ from rcl_interfaces.srv import DescribeParameters, GetParameters
 from rclpy.parameter import parameter_value_to_python
 from std_msgs.msg import String
 
-from benchmarks.rig import share_checkout
 from dmpl_ros.nodes.commands import CommandOutput
 from dmpl_ros.nodes.topics import SENSOR_QOS, TWIST, TWIST_STAMPED
 from dmpl_ros.settings.nodes import CommandSettings
+from testbed.rig import share_checkout
 
 
 @pytest.fixture

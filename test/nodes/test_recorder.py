@@ -114,7 +114,7 @@ def test_a_takeover_is_recorded_as_a_correction(sandbox, tmp_path):
     status.publish(String(data="driving"))
     robot.wait_until_said("saved")
     (found,) = read(tmp_path).demonstrations
-    assert found.correction
+    assert found.takeover
     assert found.pose[0, 0] >= taken_at - 0.1
 
     # The controller has fallen silent while driving. That must not spoil the next demonstration.

@@ -6,10 +6,10 @@ from rclpy.parameter import Parameter
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension, UInt8MultiArray
 from visualization_msgs.msg import MarkerArray
 
-from benchmarks.rig import RADIUS, save_model
 from dmpl_ros import Model, load_model
 from dmpl_ros.nodes import topics
 from dmpl_ros.nodes.sandbox import Sandbox
+from testbed.rig import RADIUS, save_model
 
 
 @pytest.fixture(scope="module")

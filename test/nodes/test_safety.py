@@ -10,7 +10,12 @@ import pytest
 import rclpy
 from geometry_msgs.msg import Twist
 
-from benchmarks.rig import (
+from dmpl_ros import Status, load_model
+from dmpl_ros.nodes.commands import command_message
+from dmpl_ros.nodes.sandbox import Sandbox
+from dmpl_ros.recordings import messages
+from dmpl_ros.sim.world import World
+from testbed.rig import (
     FAULT_SETTINGS,
     FAULTS,
     ROOM,
@@ -22,11 +27,6 @@ from benchmarks.rig import (
     save_model,
     time_to_stop,
 )
-from dmpl_ros import Status, load_model
-from dmpl_ros.nodes.commands import command_message
-from dmpl_ros.nodes.sandbox import Sandbox
-from dmpl_ros.recordings import messages
-from dmpl_ros.sim.world import World
 
 
 @pytest.fixture(scope="module")

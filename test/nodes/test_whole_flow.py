@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from nav_msgs.msg import OccupancyGrid
 
-from benchmarks.rig import DETOUR, LiveRobot, Rig, compiled_while_driving, log_compilation, save_model
 from dmpl_ros import Controller, Status, fit, load_model
 from dmpl_ros.evaluation.metrics import distances_to_paths, match_route
 from dmpl_ros.geometry import compose_pose, relative
@@ -17,6 +16,7 @@ from dmpl_ros.sim.episodes import drive
 from dmpl_ros.sim.lessons import teach_style
 from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.sim.worlds import make_world
+from testbed.rig import DETOUR, LiveRobot, Rig, compiled_while_driving, log_compilation, save_model
 
 # The simulator is the clock, so a busy machine slows the robot down with everything else.
 QUICKLY = {"use_sim_time": True, "real_time_factor": 3.0}

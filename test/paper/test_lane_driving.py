@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import dmpl_ros
-from benchmarks.lane_driving import authors_trial
 from dmpl_ros import Controller, DmplError, Observation, Status
 from dmpl_ros.features.road import ROADS
 from dmpl_ros.paper.learners import DEFAULT, Learner
@@ -13,6 +12,7 @@ from dmpl_ros.paper.trials import teach, try_out
 from dmpl_ros.sim.track import Scene
 from dmpl_ros.sim.track_drivers import STYLES
 from dmpl_ros.sim.track_runs import drive_track, teacher_run
+from testbed.lane_trials import authors_trial
 
 
 @cache

@@ -7,9 +7,9 @@ import pytest
 
 import dmpl_ros
 from dmpl_ros.cli.main import main
+from dmpl_ros.evaluation.kdmrl_search import BETAS, search_kdmrl, simulated_distance, tuned_kdmrl, with_kdmrl
 from dmpl_ros.paper import study
 from dmpl_ros.paper.learners import METHODS, PAPER_CONTROLLER
-from dmpl_ros.paper.search import BETAS, search_kdmrl, simulated_distance, tuned_kdmrl, with_kdmrl
 from dmpl_ros.paper.trials import behaviour_distance, teach
 from dmpl_ros.settings.parameter_file import read_parameters
 from dmpl_ros.sim.track_runs import teacher_run
@@ -80,7 +80,7 @@ def test_only_the_ratio_of_beta_to_lambda_shapes_the_reward(model):
 
 def test_the_search_keeps_the_beta_that_drives_most_like_the_teacher(model, monkeypatch):
     assert tuple(search_kdmrl(model, lambda each: 0.0)) == BETAS
-    monkeypatch.setattr("dmpl_ros.paper.search.BETAS", (0.1, 100.0))
+    monkeypatch.setattr("dmpl_ros.evaluation.kdmrl_search.BETAS", (0.1, 100.0))
     tuned = dmpl_ros.Model.from_bytes(tuned_kdmrl(model).to_bytes())
     other = {0.1: 100.0, 100.0: 0.1}[tuned.provenance["settings"]["kdmrl_beta"]]
     assert tuned.describe()["reward"] == "kdmrl"

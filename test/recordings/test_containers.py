@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.recordings import assert_is_drive, problems, read
 
-from benchmarks.scripted_bags import EPOCH, Drive, Entry, write_bag
 from dmpl_ros.errors import RecordingError
 from dmpl_ros.recordings.containers import mcap
+from testbed.scripted_bags import EPOCH, Drive, Entry, write_bag
 
 DRIVE = Drive()
 FORMATS = [

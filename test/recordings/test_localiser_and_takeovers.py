@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from support.recordings import problems, read
 
-from benchmarks.scripted_bags import EPOCH, Drive, Entry, pose_fields, stamped, write_bag
 from dmpl_ros.errors import RecordingError
+from testbed.scripted_bags import EPOCH, Drive, Entry, pose_fields, stamped, write_bag
 
 LAP = [(10.0, 0.5, 0.0), (6.0, 0.3, 0.52)] * 2
 TRUTH = Drive(LAP, start=(100.0, -50.0, 1.0))
@@ -41,7 +41,7 @@ def statuses(**since):
 def test_only_what_a_person_drove_is_learned(tmp_path):
     bag = write_bag(tmp_path / "bag", TRUTH.odometry(), statuses(driving=0.8, takeover=10.0, idle=20.0))
     correction, plain = read(bag).demonstrations
-    assert (correction.correction, plain.correction) == (True, False)
+    assert (correction.takeover, plain.takeover) == (True, False)
     assert correction.pose[0, :2] == pytest.approx(TRUTH.pose(10.0)[:2], abs=0.06)
     assert plain.pose[0, :2] == pytest.approx(TRUTH.pose(20.0)[:2], abs=0.06)
     assert read(bag, anchor="start").demonstrations[0].frame == "odom"

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from benchmarks.scripted_bags import SCAN, message
 from dmpl_ros.lidar import Mount
 from dmpl_ros.recordings import messages
+from testbed.scripted_bags import SCAN, message
 
 INF, NAN = math.inf, math.nan
 angles = st.tuples(st.floats(-3, 3), st.floats(-1.4, 1.4), st.floats(-3, 3))

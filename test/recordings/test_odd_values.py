@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.recordings import read, with_pose, with_stamp
 
-from benchmarks.scripted_bags import EPOCH, Drive, Entry, write_bag
 from dmpl_ros.errors import RecordingError
+from testbed.scripted_bags import EPOCH, Drive, Entry, write_bag
 
 DRIVE = Drive([(1.5, 0.4, 0.0), (1.5, 0.3, 0.8)])
 ODD = [0.0, -1.0, 0.3, 5.0, 1e8, 1e30, math.inf, -math.inf, math.nan]

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from support.recordings import problems, read, with_stamp
 
-from benchmarks.scripted_bags import EPOCH, ROOM_RADIUS, Drive, Entry, header, pose_fields, stamped, write_bag
 from dmpl_ros.errors import RecordingError
 from dmpl_ros.geometry import transform_points
+from testbed.scripted_bags import EPOCH, ROOM_RADIUS, Drive, Entry, header, pose_fields, stamped, write_bag
 
 DRIVE = Drive()
 LIDAR = {"ahead": 0.2, "yaw": math.pi}

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.recordings import assert_is_drive, problems, read
 
-from benchmarks.scripted_bags import Drive
 from dmpl_ros.errors import RecordingError
+from testbed.scripted_bags import Drive
 
 DRIVE = Drive()
 

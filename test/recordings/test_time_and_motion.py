@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from support.recordings import assert_is_drive, problems, read, with_pose, with_stamp
 
-from benchmarks.scripted_bags import EPOCH, TWIST, Drive, Entry, twist_fields, write_bag
 from dmpl_ros import fit
 from dmpl_ros.errors import RecordingError
+from testbed.scripted_bags import EPOCH, TWIST, Drive, Entry, twist_fields, write_bag
 
 DRIVE = Drive()
 

@@ -1,8 +1,8 @@
 import pytest
 from support.recordings import assert_is_drive, problems, read
 
-from benchmarks.scripted_bags import TWIST, Drive, Entry, pose_fields, stamped, twist_fields, write_bag
 from dmpl_ros.errors import RecordingError
+from testbed.scripted_bags import TWIST, Drive, Entry, pose_fields, stamped, twist_fields, write_bag
 
 DRIVE, OTHER, STILL = Drive(), Drive([(12.0, 0.2, -0.1)]), Drive([(12.0, 0.0, 0.0)])
 POSE = "geometry_msgs/msg/PoseStamped"

@@ -4,11 +4,11 @@ import sys
 import pytest
 from rosbags.rosbag2 import Reader
 
-from benchmarks.scripted_bags import TWIST
 from dmpl_ros.errors import RecordingError
 from dmpl_ros.recordings.bag import Bag
 from dmpl_ros.recordings.sources import find_sources
 from dmpl_ros.recordings.writer import EpisodeFolder
+from testbed.scripted_bags import TWIST
 
 FILL_THE_DISK = """
 import resource, signal, sys

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from benchmarks.scripted_bags import header, pose_fields
 from dmpl_ros.geometry import wrap
 from dmpl_ros.recordings.reading import read_recordings
 from dmpl_ros.settings.reading import ReadSettings
+from testbed.scripted_bags import header, pose_fields
 
 
 def read(*paths, with_points=False, with_vehicles=False, **settings):

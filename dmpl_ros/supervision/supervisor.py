@@ -10,12 +10,12 @@ from collections import deque
 
 from dmpl_ros.control.controller import Controller
 from dmpl_ros.control.decision import Decision, Standstill, Status
-from dmpl_ros.control.supervisor_pacing import affordable_rollouts
-from dmpl_ros.control.supervisor_senses import Instant, Senses
-from dmpl_ros.control.supervisor_teleop import Teleop, moves
-from dmpl_ros.geometry import Twist
+from dmpl_ros.geometry import AT_REST, Twist
 from dmpl_ros.observation import Observation
 from dmpl_ros.settings.nodes import STOP_REPEATS, SupervisorSettings
+from dmpl_ros.supervision.pacing import affordable_rollouts
+from dmpl_ros.supervision.senses import Instant, Senses
+from dmpl_ros.supervision.teleop import Teleop, moves
 
 STOP = (0.0, 0.0)
 CLOCK_STALL = 0.4
@@ -43,7 +43,7 @@ class Supervisor:
     def __init__(self, settings: SupervisorSettings, simulated_time: bool = False) -> None:
         self.senses = Senses(settings)
         self.controller: Controller | None = None
-        self.decision = Decision(STOP, Status.IDLE, "Waiting for a call of the start service.")
+        self.decision = Decision(AT_REST, Status.IDLE, "Waiting for a call of the start service.")
         self.observation: Observation | None = None
         self.sent = STOP
         self.objection = ""
@@ -91,7 +91,7 @@ class Supervisor:
         if self.decision.status in (Status.FINISHED, Status.FAR_FROM_ROUTE):
             self._localised = None
         self._relaying, self._teleop = False, Teleop()
-        self.decision = Decision(STOP, Status.NO_MODEL, "Starting.")
+        self.decision = Decision(AT_REST, Status.NO_MODEL, "Starting.")
         if self.controller:
             self.controller.start()
 
@@ -201,7 +201,7 @@ class Supervisor:
             self._halt(Status.TAKEOVER, "A person has taken over. Call start to go on.")
 
     def _halt(self, status: Status, reason: str) -> None:
-        self.decision = Decision(STOP, status, reason, progress=self.decision.progress)
+        self.decision = Decision(AT_REST, status, reason, progress=self.decision.progress)
         if self.controller:
             self.controller.pause()
 

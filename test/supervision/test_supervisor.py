@@ -11,13 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dmpl_ros import Controller, Status, fit
-from dmpl_ros.control.supervisor import STOP, STOP_REPEATS, Supervisor
-from dmpl_ros.control.supervisor_pacing import FEWEST_ROLLOUTS, Pacing, affordable_rollouts
-from dmpl_ros.control.supervisor_senses import Instant, Senses
 from dmpl_ros.geometry import relative, transform_points
 from dmpl_ros.settings.nodes import SupervisorSettings
 from dmpl_ros.sim.lessons import teach_route
 from dmpl_ros.sim.robot import SimulatedRobot
+from dmpl_ros.supervision.pacing import FEWEST_ROLLOUTS, Pacing, affordable_rollouts
+from dmpl_ros.supervision.senses import Instant, Senses
+from dmpl_ros.supervision.supervisor import STOP, STOP_REPEATS, Supervisor
 
 PERIOD = 0.05
 

@@ -153,7 +153,7 @@ class LiveRobot:
 class Rig:
     """A reward server, a controller and a watchdog that drive `robot`."""
 
-    def __init__(self, sandbox, robot, model=None, executable="benchmarks.faulty_controller", **parameters):
+    def __init__(self, sandbox, robot, model=None, executable="testbed.faulty_controller", **parameters):
         self.sandbox, self.robot, self.wait_for = sandbox, robot, sandbox.wait_for
         share_checkout(sandbox)
         self._executable, self.parameters = (

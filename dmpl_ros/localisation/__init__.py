@@ -1,0 +1,1 @@
+"""Finding the robot by the scans that were taught."""
