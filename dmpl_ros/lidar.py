@@ -9,6 +9,16 @@ from transforms3d.euler import euler2mat
 
 from dmpl_ros.geometry import Array, wrap
 
+# Only returns within this many metres can be the robot's own body.
+BODY_REACH = 1.0
+
+
+class Band(NamedTuple):
+    """The heights in the base frame, in metres, between which a 3-D lidar's returns are obstacles."""
+
+    low: float
+    high: float
+
 
 class Mount(NamedTuple):
     """The lidar's pose in the base frame: metres, and fixed-axis roll, pitch and yaw in radians."""

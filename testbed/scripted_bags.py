@@ -76,8 +76,7 @@ class Drive:
         for time in self.times(rate):
             x, y, heading = self.pose(time)
             x, y = x + ahead * math.cos(heading), y + ahead * math.sin(heading)
-            along = x * np.cos(angles + heading + yaw) + y * np.sin(angles + heading + yaw)
-            ranges = np.sqrt(along**2 + ROOM_RADIUS**2 - x * x - y * y) - along
+            ranges = _wall_ranges(x, y, angles + heading + yaw)
             fields = {
                 "angle_min": -np.pi,
                 "angle_increment": 2 * np.pi / beams,
@@ -86,11 +85,11 @@ class Drive:
             }
             yield stamped(self.began + time, "/scan", SCAN, "laser", fields | {"ranges": ranges})
 
-    def mount(self, ahead: float = 0.0, yaw: float = 0.0) -> list[Entry]:
+    def mount(self, ahead: float = 0.0, yaw: float = 0.0, frame: str = "laser") -> list[Entry]:
         """Give the static transform that goes with `scans`."""
         place = pose_fields((ahead, 0.0, yaw))
         transform = {"translation": place["position"], "rotation": place["orientation"]}
-        link = {"header": {"frame_id": "base_link"}, "child_frame_id": "laser", "transform": transform}
+        link = {"header": {"frame_id": "base_link"}, "child_frame_id": frame, "transform": transform}
         return [Entry(self.began, "/tf_static", "tf2_msgs/msg/TFMessage", {"transforms": [link]})]
 
 
@@ -162,3 +161,30 @@ def write_bag(path: Path, *topics: Iterable[Entry], storage: str = "sqlite3", co
             data = serialise(message(type_name, fields, ros1), type_name)
             writer.write(connections[topic], round(received * 1e9), bytes(data))
     return path
+
+
+def cloud_fields(points: Array, delays: Array | None = None) -> dict[str, Any]:
+    """Give the fields of a PointCloud2 of (N, 3) points, laid out as an Ouster lidar's are."""
+    layout = np.dtype({"names": ["x", "y", "z", "t"], "formats": ["f4"] * 3 + ["u4"], "itemsize": 48})
+    table = np.zeros(len(points), layout)
+    table["x"], table["y"], table["z"] = points.T
+    table["t"] = 0 if delays is None else 1e9 * delays
+    fields = [
+        {"name": name, "offset": 4 * place, "datatype": 6 if name == "t" else 7, "count": 1}
+        for place, name in enumerate("xyzt")
+    ]
+    sizes = {"height": 1, "width": len(points), "point_step": 48, "row_step": table.nbytes}
+    return sizes | {"fields": fields, "data": table.view(np.uint8)}
+
+
+def room_cloud(pose: Any, height: float, beams: int = 64, columns: int = 1024) -> Array:
+    """Give what a 3-D lidar at `pose` and `height` sees of the room's wall and floor, in its own frame."""
+    angles = np.linspace(-np.pi, np.pi, columns, endpoint=False)
+    slopes = np.tan(np.linspace(-0.3, 0.3, beams))[:, None]
+    reach = np.minimum(_wall_ranges(*pose[:2], angles + pose[2]), height / np.maximum(-slopes, 1e-9))
+    return np.stack([reach * np.cos(angles), reach * np.sin(angles), reach * slopes], axis=-1).reshape(-1, 3)
+
+
+def _wall_ranges(x: Any, y: Any, bearings: Array) -> Array:
+    along = x * np.cos(bearings) + y * np.sin(bearings)
+    return np.sqrt(along**2 + ROOM_RADIUS**2 - x * x - y * y) - along

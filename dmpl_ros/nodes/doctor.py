@@ -20,6 +20,7 @@ from dmpl_ros.errors import SettingsError
 from dmpl_ros.nodes import topics
 from dmpl_ros.nodes.commands import listeners, rivals
 from dmpl_ros.recordings import messages
+from dmpl_ros.recordings.transforms import TransformTree
 from dmpl_ros.settings.nodes import SupervisorSettings
 from dmpl_ros.supervision.senses import clock_mismatch, unknown_mount
 
@@ -76,7 +77,7 @@ class Doctor:
         self._subscriptions: dict[str, topics.GraphSubscription] = {}
         self._clock: list[float] = []
         self._report: DiagnosticStatus | None = None
-        self._transforms = messages.StaticTransforms()
+        self._transforms = TransformTree()
         self._sees_transforms = topics.subscribe_static_transforms(node, self._transforms.add)
         node.create_subscription(Clock, "/clock", self._hear_clock, topics.SENSOR_QOS)
         node.create_subscription(DiagnosticArray, "/diagnostics", self._hear_diagnostics, 50)

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from dmpl_ros.demonstration import Demonstration
+from dmpl_ros.demonstration import Demonstration, Scan
 from dmpl_ros.errors import RecordingError
 from dmpl_ros.geometry import Array, relative, wrap
-from dmpl_ros.lidar import Lidar, Mount
-from dmpl_ros.recordings import surroundings
+from dmpl_ros.lidar import Band, Lidar, Mount
 from dmpl_ros.recordings.bag import ODOMETRY, Bag, is_bag
 from dmpl_ros.recordings.breaks import across_breaks
 from dmpl_ros.recordings.frames import START_FRAME
@@ -17,12 +16,16 @@ from dmpl_ros.recordings.problems import Note, NothingToLearn, counted
 from dmpl_ros.recordings.rows import Rows, apply_commands, apply_status, localised, resample, spans
 from dmpl_ros.recordings.sources import Source
 from dmpl_ros.recordings.streams import TAKEOVER, Stream, survey
+from dmpl_ros.recordings.surroundings import PlacedLidar, Surroundings, read_surroundings
 from dmpl_ros.recordings.table import read_table
 from dmpl_ros.recordings.topics import Topics, has_moved, why_no_drive
 from dmpl_ros.recordings.track import Track, clean_track
+from dmpl_ros.recordings.transforms import TransformTree
+from dmpl_ros.recordings.vehicles import read_vehicles
 from dmpl_ros.settings.reading import ReadSettings
 
 _LEAST_ROWS = 5
+_NOTHING_SEEN = Surroundings()
 
 
 @dataclass
@@ -89,23 +92,38 @@ class Recording:
             on_odometry = not localiser and topics.pose.channel.type == ODOMETRY and "odom" in frame
             pose, drives = across_breaks(rows, track, pose, self.note, on_odometry and not self.with_vehicles)
 
-            lidar = points = vehicles = None
-            if scans := self._used("scan", topics.scan(needed=self.with_points)):
-                mount = contents.transforms.mount(topics.pose.child_frame or "base_link", scans.frame)
-                mount = Mount(*self.settings.lidar_mount) if self.settings.lidar_mount else mount
-                lidar = surroundings.describe_lidar(scans, mount, rows, track)
-                if self.with_points:
-                    points = surroundings.read_points(bag, scans, lidar, rows, track, self.note)
-                elif mount is None:
-                    self.note(
-                        f"no static transform places the lidar ({scans.frame})", "driving needs lidar_mount"
-                    )
-            elif self.with_points:
-                raise RecordingError("has no LaserScan messages, which these features need")
+            seen, vehicles = self._surroundings(bag, topics, contents.transforms, rows, track), None
             if self.with_vehicles:
                 markers = self._used("vehicles", topics.vehicles())
-                vehicles = surroundings.read_vehicles(bag, markers, frame, rows, track, self.note)
-        return self._episodes(rows, pose, drives, frame, lidar, points, vehicles)
+                vehicles = read_vehicles(bag, markers, frame, rows, track, self.note)
+        return self._episodes(rows, pose, drives, frame, seen, vehicles)
+
+    def _surroundings(
+        self, bag: Bag, topics: Topics, transforms: TransformTree, rows: Rows, track: Track
+    ) -> Surroundings:
+        streams, lidars = topics.lidars(), []
+        if self.with_points and not streams:
+            raise RecordingError("has no LaserScan or PointCloud2 messages, which these features need")
+        band = Band(self.settings.min_height, self.settings.max_height)
+        for number, stream in enumerate(streams, 1):
+            self._used(f"scan {number}" if number > 1 else "scan", stream)
+            mount = transforms.mount(topics.pose.child_frame or "base_link", stream.frame)
+            if self.settings.lidar_mount and number == 1:
+                mount = Mount(*self.settings.lidar_mount)
+            unplaced = (
+                f"no transform says where the lidar on {stream.topic} ({stream.frame}) sits on the robot"
+            )
+            remedy = "record /tf_static, or give --lidar-mount X Y Z ROLL PITCH YAW"
+            if mount:
+                lidars.append(PlacedLidar(stream, mount, band, rows, track))
+            elif self.with_points:
+                several = ", with --scan-topic to choose one lidar" * (len(streams) > 1)
+                raise RecordingError(f"{unplaced}; {remedy}{several}")
+            else:
+                self.note(unplaced, f"its scans are not used. To use them, {remedy}")
+        if lidars:
+            return read_surroundings(bag, lidars, rows, self.with_points, self.note)
+        return Surroundings(Lidar(streams[0].frame, None) if streams else None)
 
     def _used(self, use: str, stream: Any) -> Any:
         """Enter a stream, if there is one, in `topics`, and give it back."""
@@ -135,14 +153,12 @@ class Recording:
         pose: Array,
         drives: Array,
         frame: str = "",
-        lidar: Lidar | None = None,
-        points: Array | None = None,
+        seen: Surroundings = _NOTHING_SEEN,
         vehicles: Array | None = None,
     ) -> list[Demonstration]:
         """Cut the rows at breaks and changes of driver. The rows of one drive share an anchor."""
-        turns = np.diff(rows.piece, prepend=0) + np.diff(rows.driver, prepend=0).astype(bool)
         found = []
-        for span in spans(turns.cumsum()):
+        for span in spans(rows.episode):
             # A slice shares the points' memory, which a list of rows cannot.
             kept = span if rows.learnable[span].all() else span.start + rows.learnable[span].nonzero()[0]
             poses, cars = pose[kept], None if vehicles is None else vehicles[kept]
@@ -161,11 +177,16 @@ class Recording:
                     time=time - time[0],
                     pose=np.column_stack([poses[:, :2], wrap(poses[:, 2])]),
                     action=rows.action[kept],
-                    points=None if points is None else points[kept],
+                    points=None if seen.points is None else seen.points[kept],
                     vehicles=cars,
                     source=self.source.name,
                     frame=START_FRAME if anchored else frame,
-                    lidar=lidar,
+                    lidar=seen.lidar,
+                    scans=tuple(
+                        Scan(float(rows.time[row] - time[0]), points)
+                        for row, points in seen.scans.items()
+                        if span.start <= row < span.stop and rows.learnable[row]
+                    ),
                     takeover=correction,
                 )
             )

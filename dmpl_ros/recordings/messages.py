@@ -5,10 +5,8 @@ import struct
 from typing import Any
 
 import numpy as np
-from transforms3d.euler import mat2euler
-from transforms3d.quaternions import quat2mat
 
-from dmpl_ros.geometry import Array, Pose, Twist
+from dmpl_ros.geometry import Array, Pose, Twist, Velocity
 from dmpl_ros.lidar import FieldOfView, Mount, beam_directions, field_of_view
 from dmpl_ros.observation import VEHICLE_COLUMNS
 
@@ -44,9 +42,14 @@ def pose(message: Any) -> Pose:
 
 def twist(message: Any) -> Twist:
     """Give (v, w) of a Twist, a TwistStamped or an Odometry."""
+    return velocity(message)[::2]
+
+
+def velocity(message: Any) -> Velocity:
+    """Give (vx, vy, w) of a Twist, a TwistStamped or an Odometry."""
     while hasattr(message, "twist"):
         message = message.twist
-    return message.linear.x, message.angular.z
+    return message.linear.x, message.linear.y, message.angular.z
 
 
 def command(message: Any) -> Twist:
@@ -69,16 +72,21 @@ def scan_is_dead(scan: Any) -> bool:
 
 
 def scan_points(scan: Any, mount: Mount) -> Array:
-    """Give the (N, 2) returns of a LaserScan in the base frame.
+    """Give the (N, 2) returns of a LaserScan in the base frame, as if the robot stood still."""
+    return scan_returns(scan, mount)[0]
+
+
+def scan_returns(scan: Any, mount: Mount) -> tuple[Array, Array]:
+    """Give the (N, 2) returns of a LaserScan in the base frame, and the number of each one's beam.
 
     Minus infinity means too near to measure (REP 117), and becomes a return at the minimum range.
     """
     ranges, least = np.array(scan.ranges, float), _least_range(scan)
     ranges[ranges == -np.inf] = least
-    hit = (ranges >= least) & (ranges < scan.range_max)
+    hit = ((ranges >= least) & (ranges < scan.range_max)).nonzero()[0]
     # As complex numbers the points are one flat array, which is three times as fast as (N, 2).
     directions = beam_directions(mount, scan.angle_min, scan.angle_increment, len(ranges)).view(complex)[:, 0]
-    return (directions[hit] * ranges[hit] + complex(mount.x, mount.y)).view(float).reshape(-1, 2)
+    return (directions[hit] * ranges[hit] + complex(mount.x, mount.y)).view(float).reshape(-1, 2), hit
 
 
 def _least_range(scan: Any) -> float:
@@ -89,41 +97,6 @@ def _least_range(scan: Any) -> float:
 def scan_view(scan: Any, mount: Mount) -> FieldOfView:
     """Give the bearings that a LaserScan sweeps, in the base frame."""
     return field_of_view(mount, scan.angle_min, scan.angle_increment, len(scan.ranges), _least_range(scan))
-
-
-class StaticTransforms:
-    """The tree that `tf_static` describes. As in tf2, a frame's latest parent replaces the earlier."""
-
-    def __init__(self) -> None:
-        self._parents: dict[str, tuple[str, Array]] = {}
-
-    def add(self, message: Any) -> None:
-        """Take in a TFMessage. Transforms that are not finite, or have no rotation, are passed over."""
-        for each in message.transforms:
-            q, shift = each.transform.rotation, each.transform.translation
-            numbers = np.array([q.w, q.x, q.y, q.z, shift.x, shift.y, shift.z])
-            if (np.abs(numbers) < 1e9).all() and numbers[:4].any():
-                matrix = np.eye(4)
-                matrix[:3, :3], matrix[:3, 3] = quat2mat(numbers[:4]), numbers[4:]
-                self._parents[frame_name(each.child_frame_id)] = frame_name(each.header.frame_id), matrix
-
-    def mount(self, base_frame: str, scan_frame: str) -> Mount | None:
-        """Give the pose of `scan_frame` in `base_frame`; None if the tree does not join them."""
-        (base_root, base), (scan_root, scan) = self._from_root(base_frame), self._from_root(scan_frame)
-        if not base_root or base_root != scan_root:
-            return None
-        matrix = np.linalg.solve(base, scan)
-        return Mount(*matrix[:3, 3].tolist(), *mat2euler(matrix[:3, :3]))
-
-    def _from_root(self, frame: str) -> tuple[str, Array]:
-        """Give the root above `frame` and the frame's pose in it. A cycle has no root."""
-        frame, matrix = frame_name(frame), np.eye(4)
-        for _ in range(len(self._parents) + 1):
-            if frame not in self._parents:
-                return frame, matrix
-            frame, step = self._parents[frame]
-            matrix = step @ matrix
-        return "", matrix
 
 
 class VehicleTracker:

@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter1d
 from dmpl_ros.demonstration import IDLE_SPEED, IDLE_TURN_RATE, SAMPLE_PERIOD
 from dmpl_ros.errors import RecordingError
 from dmpl_ros.features.spine import travel
-from dmpl_ros.geometry import Array, compose, transform_points, wrap
+from dmpl_ros.geometry import Array, compose, relative, transform_points, wrap
 from dmpl_ros.recordings import motion
 from dmpl_ros.recordings.localiser import odometry_origin, poses_at
 from dmpl_ros.recordings.problems import MAX_HOURS, Note, counted, enforce
@@ -43,6 +43,22 @@ class Rows:
     action: Array
     driver: Array
     learnable: Array
+
+    @property
+    def velocity(self) -> Array:
+        return np.insert(self.action, 1, 0.0, axis=1)
+
+    @property
+    def episode(self) -> Array:
+        """Numbers the stretches between breaks and changes of driver."""
+        return (np.diff(self.piece, prepend=0) + np.diff(self.driver, prepend=0).astype(bool)).cumsum()
+
+    def offsets(self, times: Array) -> Array:
+        """Give the robot's pose at each of the N `times`, as seen from the row of the same number."""
+        first, last = np.searchsorted(self.run, self.run), np.searchsorted(self.run, self.run, "right") - 1
+        within = times.clip(self.time[first], self.time[last])
+        beyond = self.velocity * (times - within)[:, None]
+        return relative(self.pose, compose(poses_at(within, self.time, self.pose), beyond))
 
 
 def spans(labels: Array) -> list[slice]:

@@ -13,12 +13,15 @@ from dmpl_ros.geometry import Array
 from dmpl_ros.progress_bar import with_progress
 from dmpl_ros.recordings import messages
 from dmpl_ros.recordings.bag import ODOMETRY, UNDECODABLE, Bag, decoder
+from dmpl_ros.recordings.clouds import CLOUD
 from dmpl_ros.recordings.containers.base import Channel
 from dmpl_ros.recordings.problems import MAX_MESSAGES, MAX_TOPICS, enforce
+from dmpl_ros.recordings.transforms import TransformTree
 
 STATUS_TOPIC = "dmpl/status"
 DRIVING, TAKEOVER, OTHER_STATUS = 1.0, 2.0, 0.0
-_SCAN_SAMPLES = 128
+_SCAN_SAMPLES = 256
+_SAMPLED_BYTES = 2**28
 _FINEST_POSES = 0.03
 _MOST_SKIPPED = 32
 
@@ -43,6 +46,7 @@ _KINDS = {
     "ackermann_msgs/msg/AckermannDrive": Kind.COMMAND,
     "ackermann_msgs/msg/AckermannDriveStamped": Kind.COMMAND,
     "sensor_msgs/msg/LaserScan": Kind.SCAN,
+    CLOUD: Kind.SCAN,
     "visualization_msgs/msg/MarkerArray": Kind.VEHICLES,
     "std_msgs/msg/String": Kind.STATUS,
     "tf2_msgs/msg/TFMessage": Kind.TRANSFORMS,
@@ -96,7 +100,7 @@ class Contents:
     """What one pass over a bag found."""
 
     streams: list[Stream]
-    transforms: messages.StaticTransforms
+    transforms: TransformTree
     channels: list[Channel]
     undecodable: dict[str, int]
 
@@ -108,7 +112,7 @@ class Contents:
 class _Collector:
     """Gathers one channel's numbers in a flat array, which takes a tenth of the memory of lists."""
 
-    def __init__(self, channel: Channel, kind: Kind, transforms: messages.StaticTransforms) -> None:
+    def __init__(self, channel: Channel, kind: Kind, transforms: TransformTree) -> None:
         self.channel, self.kind, self.last_received, self.undecodable = channel, kind, -math.inf, 0
         self._decode, self._numbers, self._first = decoder(channel), array("d"), None
         self._transforms, self._stride = transforms, 1
@@ -121,7 +125,7 @@ class _Collector:
                 1,
                 lambda status: ({"driving": DRIVING, "takeover": TAKEOVER}.get(status.data, OTHER_STATUS),),
             ),
-            Kind.SCAN: (0, self._sample),
+            Kind.SCAN: (0, lambda _: ()),
             Kind.TRANSFORMS: (0, self._add_transforms),
             Kind.VEHICLES: (0, lambda _: ()),
         }
@@ -131,6 +135,9 @@ class _Collector:
         self.last_received = received
         try:
             if self.kind is Kind.POSE and self._is_needless(data):
+                return
+            if self.kind is Kind.SCAN:
+                self._add_scan(received, data)
                 return
             # Marker arrays can be large and are seldom needed: they are decoded when they are.
             message: Any = None if self.kind is Kind.VEHICLES else self._decode(data)
@@ -157,14 +164,16 @@ class _Collector:
         self._transforms.add(message)
         return ()
 
-    def _sample(self, scan: Any) -> tuple[()]:
-        index = len(self._numbers) // 2
+    def _add_scan(self, received: float, data: bytes) -> None:
+        """Decode only an even sample. The scans that are needed are decoded once that is known."""
+        index, stamp = len(self._numbers) // 2, messages.raw_stamp(data, self.channel.ros1)
         if index % self._stride == 0:
-            self._samples[index] = scan
-            if len(self._samples) > 2 * _SCAN_SAMPLES:
+            self._samples[index] = self._decode(data)
+            self._first = self._first or self._samples[index]
+            if len(self._samples) > min(_SCAN_SAMPLES, _SAMPLED_BYTES / len(data)):
                 self._stride *= 2
                 self._samples = {i: each for i, each in self._samples.items() if i % self._stride == 0}
-        return ()
+        self._numbers.extend((received, stamp))
 
     def stream(self) -> Stream:
         table = np.frombuffer(self._numbers).reshape(-1, 2 + self._width)
@@ -189,7 +198,7 @@ def _is_usable(channel: Channel) -> bool:
 
 def survey(bag: Bag, label: str) -> Contents:
     """Read every topic of a usable type. Others are only listed."""
-    transforms = messages.StaticTransforms()
+    transforms = TransformTree()
     channels: dict[Channel, None] = {}
     collectors: dict[Channel, _Collector] = {}
 

@@ -8,12 +8,14 @@ import numpy as np
 from dmpl_ros.errors import RecordingError, unknown_name
 from dmpl_ros.features.spine import METRES_PER_RADIAN
 from dmpl_ros.geometry import Array
-from dmpl_ros.recordings import messages
 from dmpl_ros.recordings.bag import ODOMETRY
+from dmpl_ros.recordings.clouds import CLOUD
 from dmpl_ros.recordings.localiser import poses_at
 from dmpl_ros.recordings.problems import Note, NothingToLearn, counted
 from dmpl_ros.recordings.streams import Contents, Kind, Stream
+from dmpl_ros.recordings.sweeps import is_dead
 from dmpl_ros.recordings.track import valid_poses
+from dmpl_ros.recordings.transforms import is_world_frame
 from dmpl_ros.settings.reading import UNUSED, ReadSettings
 
 LEAST_TRAVEL = 0.05
@@ -55,23 +57,19 @@ class Topics:
             return self._named(self._settings.command_topic, Kind.COMMAND)
         return self._own(Kind.COMMAND)
 
-    def scan(self, needed: bool) -> Stream | None:
-        """Give the lidar's topic. Two equally good ones are refused if their points are `needed`."""
-        if self._settings.scan_topic:
-            return next(iter(self._named(self._settings.scan_topic, Kind.SCAN)), None)
-
-        def flaws(stream: Stream) -> tuple[bool, bool]:
-            return all(map(messages.scan_is_dead, stream.samples.values())), stream.leaf != "scan"
-
-        scans = sorted(self._own(Kind.SCAN), key=lambda stream: (flaws(stream), len(stream.topic)))
-        rivals = [
-            each for each in scans[1:] if flaws(each) == flaws(scans[0]) and each.frame != scans[0].frame
-        ]
-        if rivals and needed:
-            raise _ambiguous("there is more than one lidar", [scans[0], *rivals], "--scan-topic")
-        if rivals:
-            self._note("there is more than one lidar", f"took {scans[0].topic}; --scan-topic picks another")
-        return next(iter(scans), None)
+    def lidars(self) -> list[Stream]:
+        """List one topic for each lidar, the main one first."""
+        if named := self._settings.scan_topic:
+            return [each for name in named.split(",") for each in self._named(name.strip(), Kind.SCAN)]
+        scans = [each for each in self._own(Kind.SCAN) if not is_world_frame(each.frame)]
+        scans = [each for each in scans if not all(map(is_dead, each.samples.values()))] or scans[:1]
+        # Beside a scan, a cloud is more often a camera's or a map than a lidar that the controller hears.
+        scans = [each for each in scans if each.channel.type != CLOUD or "scan" in each.leaf] or scans
+        scans.sort(key=lambda each: (each.leaf != "scan", len(each.topic)))
+        by_frame: dict[str, Stream] = {}
+        for each in scans:
+            by_frame.setdefault(each.frame, each)
+        return list(by_frame.values())
 
     def localiser(self) -> Stream | None:
         """Give the poses that correct the odometry.

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from rosbags.interfaces import (
     Connection,
     Qos,
@@ -21,8 +22,9 @@ from rosbags.rosbag2.storage_sqlite3 import Sqlite3Writer
 from transforms3d.euler import euler2quat
 
 from dmpl_ros.errors import RecordingError
-from dmpl_ros.lidar import Mount
+from dmpl_ros.lidar import Band, Mount
 from dmpl_ros.recordings.bag import typestore
+from dmpl_ros.recordings.clouds import CLOUD, reduced_points
 from dmpl_ros.recordings.sources import DISCARDED
 
 TRANSFORMS = "tf2_msgs/msg/TFMessage"
@@ -76,7 +78,7 @@ class EpisodeWriter:
                     topic,
                     type_name,
                     typestore=typestore(),
-                    offered_qos_profiles=[_LATCHED] if type_name == TRANSFORMS else [],
+                    offered_qos_profiles=[_LATCHED] if topic.endswith("tf_static") else [],
                 )
             self._writer.write(self._connections[topic, type_name], nanoseconds, data)
 
@@ -141,18 +143,29 @@ def _move(episode: Path, folder: Path) -> Path:
 
 def mount_transform(base_frame: str, scan_frame: str, mount: Mount) -> bytes:
     """Give the serialised TFMessage that places a lidar on the base."""
-
-    def make(name: str, *fields: Any) -> Any:
-        return typestore().types[name.replace("/", "/msg/")](*fields)
-
     w, x, y, z = euler2quat(*mount[3:])
-    transform = make(
+    transform = _make(
         "geometry_msgs/Transform",
-        make("geometry_msgs/Vector3", *mount[:3]),
-        make("geometry_msgs/Quaternion", x, y, z, w),
+        _make("geometry_msgs/Vector3", *mount[:3]),
+        _make("geometry_msgs/Quaternion", x, y, z, w),
     )
-    header = make("std_msgs/Header", make("builtin_interfaces/Time", 0, 0), base_frame)
-    message = make(
-        "tf2_msgs/TFMessage", [make("geometry_msgs/TransformStamped", header, scan_frame, transform)]
+    header = _make("std_msgs/Header", _make("builtin_interfaces/Time", 0, 0), base_frame)
+    message = _make(
+        "tf2_msgs/TFMessage", [_make("geometry_msgs/TransformStamped", header, scan_frame, transform)]
     )
     return bytes(typestore().serialize_cdr(message, TRANSFORMS))
+
+
+def reduced_cloud(data: bytes, mount: Mount | None, band: Band) -> bytes:
+    """Cut a serialised PointCloud2 down to the points that reading it would use."""
+    cloud: Any = typestore().deserialize_cdr(data, CLOUD)
+    points = reduced_points(cloud, mount, band)
+    names = enumerate(("x", "y", "z", "time"))
+    fields = [_make("sensor_msgs/PointField", name, 4 * place, 7, 1) for place, name in names]
+    layout = 1, len(points), fields, False, 16, points.nbytes
+    message = _make("sensor_msgs/PointCloud2", cloud.header, *layout, points.ravel().view(np.uint8), True)
+    return bytes(typestore().serialize_cdr(message, CLOUD))
+
+
+def _make(name: str, *fields: Any) -> Any:
+    return typestore().types[name.replace("/", "/msg/")](*fields)

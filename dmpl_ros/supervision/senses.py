@@ -16,6 +16,7 @@ from dmpl_ros.model.model import Model
 from dmpl_ros.observation import VEHICLE_COLUMNS, Observation
 from dmpl_ros.recordings import messages
 from dmpl_ros.recordings.localiser import odometry_origin
+from dmpl_ros.recordings.transforms import TransformTree
 from dmpl_ros.settings.nodes import SupervisorSettings
 
 # Simulated time may run slowly, and inputs with it; but no slower than this.
@@ -93,7 +94,7 @@ class Senses:
 
     def __init__(self, settings: SupervisorSettings) -> None:
         self._settings = settings
-        self._transforms = messages.StaticTransforms()
+        self._transforms = TransformTree()
         self._mounts: dict[tuple[str, str], Mount | None] = {}
         self.forget()
 

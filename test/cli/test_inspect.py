@@ -29,7 +29,7 @@ def test_the_text_shows_topics_rates_and_problems_and_no_control_codes(bag, caps
     assert main(["inspect", str(bag)]) == 0
     output = capsys.readouterr().out
     assert "/odom?[2J (nav_msgs/msg/Odometry): 241 at 20 Hz" in output
-    assert "no static transform places the lidar (laser); driving needs lidar_mount" in output
+    assert "no transform says where the lidar on /scan (laser) sits on the robot" in output
 
 
 def test_a_refusal_names_the_file_and_the_cause(tmp_path, capsys):

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from dmpl_ros.lidar import Mount
 from dmpl_ros.recordings import messages
+from dmpl_ros.recordings.transforms import TransformTree
 from testbed.scripted_bags import SCAN, message
 
 INF, NAN = math.inf, math.nan
@@ -24,7 +25,7 @@ def quaternion(rpy):
 
 
 def tree(*links):
-    found = messages.StaticTransforms()
+    found = TransformTree()
     for parent, child, x, rpy in links:
         transform = {"translation": {"x": x}, "rotation": quaternion(rpy)}
         link = {"header": {"frame_id": parent}, "child_frame_id": child, "transform": transform}

@@ -6,7 +6,19 @@ from support.recordings import problems, read, with_stamp
 
 from dmpl_ros.errors import RecordingError
 from dmpl_ros.geometry import transform_points
-from testbed.scripted_bags import EPOCH, ROOM_RADIUS, Drive, Entry, header, pose_fields, stamped, write_bag
+from dmpl_ros.recordings.clouds import CLOUD
+from testbed.scripted_bags import (
+    EPOCH,
+    ROOM_RADIUS,
+    Drive,
+    Entry,
+    cloud_fields,
+    header,
+    pose_fields,
+    room_cloud,
+    stamped,
+    write_bag,
+)
 
 DRIVE = Drive()
 LIDAR = {"ahead": 0.2, "yaw": math.pi}
@@ -59,15 +71,43 @@ def test_rows_with_a_stale_or_dead_scan_are_left_out(tmp_path):
     assert "no fresh, live scan" in problems(reading)
 
 
-def test_two_lidars_are_an_ambiguity_only_when_points_are_needed(tmp_path):
-    pair = [
-        [stamped(e.received, f"/{n}/scan", e.type, n, e.fields) for e in DRIVE.scans()]
-        for n in ("front", "rear")
-    ]
-    bag = write_bag(tmp_path / "bag", DRIVE.odometry(), *pair)
-    assert "more than one lidar" in problems(read(bag))
-    with pytest.raises(RecordingError, match="--scan-topic"):
-        read(bag, with_points=True)
+def test_a_front_and_a_rear_lidar_are_merged(tmp_path):
+    topics = []
+    for name, place in (("front", {"ahead": 0.3}), ("rear", {"ahead": -0.3, "yaw": math.pi})):
+        halves = (with_ranges(e, np.r_[:90, 270:360], np.inf) for e in DRIVE.scans(**place))
+        topics += [[stamped(e.received, f"/{name}/scan", e.type, name, e.fields) for e in halves]]
+        topics += [DRIVE.mount(frame=name, **place)]
+    bag = write_bag(tmp_path / "bag", DRIVE.odometry(), *topics)
+    (found,) = read(bag, with_points=True).demonstrations
+    assert len(found.lidar.view) == 2
+    assert np.isfinite(found.points[..., 0]).mean() > 0.95
+    assert off_the_wall(found) < 0.01
+    assert {len(scan.points) for scan in found.scans} == {360}
+    assert len(read(bag, scan_topic="rear/scan").demonstrations[0].scans[0].points) == 180
+
+
+def test_whole_scans_are_kept_along_the_drive_and_from_its_end(tmp_path):
+    bag = write_bag(tmp_path / "bag", DRIVE.mount(**LIDAR), DRIVE.odometry(), DRIVE.scans(rate=7, **LIDAR))
+    (found,) = read(bag).demonstrations
+    poses = DRIVE.pose([scan.time for scan in found.scans])
+    assert (np.abs(np.diff(poses, axis=0)).max(axis=0) < (0.3, 0.3, 0.26)).all()
+    assert poses[[0, -1]] == pytest.approx(DRIVE.pose([0, DRIVE.duration]))
+    for pose, scan in zip(poses, found.scans, strict=True):
+        assert (scan.points.dtype, scan.points.shape) == (np.float32, (360, 2))
+        assert np.hypot(*transform_points(pose, scan.points).T) == pytest.approx(ROOM_RADIUS, abs=0.01)
+
+
+def test_a_cloud_of_128_beams_serves_as_the_lidar(tmp_path):
+    drive = Drive([(1.5, 0.4, 0.3)])
+    clouds = (
+        stamped(EPOCH + time, "/points", CLOUD, "laser", cloud_fields(room_cloud(drive.pose(time), 0.5, 128)))
+        for time in drive.times(2)
+    )
+    bag = write_bag(tmp_path / "bag", drive.odometry(), clouds)
+    (found,) = read(bag, with_points=True, lidar_mount=(0, 0, 0.5, 0, 0, 0)).demonstrations
+    assert len(found.time) == 16
+    assert off_the_wall(found) < 0.01
+    assert not found.lidar.view.planar
 
 
 def test_the_body_is_found_and_removed(tmp_path):
