@@ -42,14 +42,18 @@ def pose(message: Any) -> Pose:
 
 def twist(message: Any) -> Twist:
     """Give (v, w) of a Twist, a TwistStamped or an Odometry."""
-    return velocity(message)[::2]
+    inner = _twist_in(message)
+    return inner.linear.x, inner.angular.z
 
 
 def velocity(message: Any) -> Velocity:
     """Give (vx, vy, w) of a Twist, a TwistStamped or an Odometry."""
-    while hasattr(message, "twist"):
-        message = message.twist
-    return message.linear.x, message.linear.y, message.angular.z
+    inner = _twist_in(message)
+    return inner.linear.x, inner.linear.y, inner.angular.z
+
+
+def _twist_in(message: Any) -> Any:
+    return _twist_in(message.twist) if hasattr(message, "twist") else message
 
 
 def command(message: Any) -> Twist:
