@@ -21,7 +21,7 @@ from dmpl_ros.nodes.topics import LATCHED_QOS, STATUS
 from dmpl_ros.observation import Observation
 from dmpl_ros.recordings import messages
 from dmpl_ros.recordings.localiser import poses_at
-from dmpl_ros.recordings.motion import measured_motion
+from dmpl_ros.recordings.smoothing import sampled_rows
 from dmpl_ros.sim.drivers import Driver
 from dmpl_ros.sim.episodes import Run
 from dmpl_ros.sim.world import World
@@ -142,7 +142,7 @@ class Session(Sandbox):
         truth = np.array(self._truth)
         known, poses = truth[:, 0], truth[:, 1:]
         time = np.arange(known[0], known[-1], SAMPLE_PERIOD)
-        motion = measured_motion(time, known, poses, SAMPLE_PERIOD)
+        motion = sampled_rows(time, known, poses)[1][:, ::2]
         drive = Demonstration(time, poses_at(time, known, poses), motion, source=self._name, frame="world")
         touched = any(self._world.clearance(x, y) < TOUCHING for x, y, _ in poses)
         return Run(drive, touched, any(self._world.crossed(as_pose(each)) for each in poses), status)

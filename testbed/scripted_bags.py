@@ -87,10 +87,7 @@ class Drive:
 
     def mount(self, ahead: float = 0.0, yaw: float = 0.0, frame: str = "laser") -> list[Entry]:
         """Give the static transform that goes with `scans`."""
-        place = pose_fields((ahead, 0.0, yaw))
-        transform = {"translation": place["position"], "rotation": place["orientation"]}
-        link = {"header": {"frame_id": "base_link"}, "child_frame_id": frame, "transform": transform}
-        return [Entry(self.began, "/tf_static", "tf2_msgs/msg/TFMessage", {"transforms": [link]})]
+        return [transform(self.began, "base_link", frame, (ahead, 0.0, yaw), "/tf_static")]
 
 
 def pose_fields(pose: Any) -> dict[str, Any]:
@@ -188,3 +185,11 @@ def room_cloud(pose: Any, height: float, beams: int = 64, columns: int = 1024) -
 def _wall_ranges(x: Any, y: Any, bearings: Array) -> Array:
     along = x * np.cos(bearings) + y * np.sin(bearings)
     return np.sqrt(along**2 + ROOM_RADIUS**2 - x * x - y * y) - along
+
+
+def transform(time: float, parent: str, child: str, pose: Any, topic: str = "/tf") -> Entry:
+    """Give a TFMessage that places one frame in another."""
+    place = pose_fields(pose)
+    shift = {"translation": place["position"], "rotation": place["orientation"]}
+    link = {"header": header(time, parent), "child_frame_id": child, "transform": shift}
+    return Entry(time, topic, "tf2_msgs/msg/TFMessage", {"transforms": [link]})

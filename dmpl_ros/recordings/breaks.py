@@ -8,8 +8,9 @@ from dmpl_ros.demonstration import IDLE_SPEED
 from dmpl_ros.geometry import Array, compose, relative
 from dmpl_ros.recordings.frames import retraces
 from dmpl_ros.recordings.localiser import odometry_origin
+from dmpl_ros.recordings.motion import spans
 from dmpl_ros.recordings.problems import Note
-from dmpl_ros.recordings.rows import Rows, spans
+from dmpl_ros.recordings.rows import Rows
 from dmpl_ros.recordings.topics import has_moved
 from dmpl_ros.recordings.track import Track
 
@@ -29,7 +30,7 @@ def across_breaks(
         waited = rows.time[after.start] - rows.time[last]
         so_far = pose[np.searchsorted(drives, drives[last]) : before.stop]
         if not track.pose_jump[steps].any():
-            at_rest = abs(rows.action[after.start, 0]) < 5 * IDLE_SPEED
+            at_rest = abs(rows.velocity[after.start, 0]) < 5 * IDLE_SPEED
             if not (track.long_dropout[steps].any() and _begins_again(given[after], so_far, at_rest)):
                 drives[after] = drives[last]
         elif (
@@ -39,8 +40,7 @@ def across_breaks(
             and has_moved(so_far)
             and not retraces(given[after], given[before])
         ):
-            v, w = rows.action[last]
-            shift = odometry_origin(compose(pose[last], (v * waited, 0.0, w * waited)), given[after.start])
+            shift = odometry_origin(compose(pose[last], rows.velocity[last] * waited), given[after.start])
             drives[after] = drives[last]
             note(f"the odometry was reset after {rows.time[last]:.1f} s", "carried on from the pose before")
         else:

@@ -5,27 +5,31 @@ from typing import Any
 
 import numpy as np
 
-from dmpl_ros.demonstration import Demonstration, Scan
+from dmpl_ros.demonstration import Demonstration, Response
 from dmpl_ros.errors import RecordingError
-from dmpl_ros.geometry import Array, relative, wrap
 from dmpl_ros.lidar import Band, Lidar, Mount
-from dmpl_ros.recordings.bag import ODOMETRY, Bag, is_bag
+from dmpl_ros.recordings.bag import Bag, is_bag
+from dmpl_ros.recordings.bases import facing_forwards, is_omni
 from dmpl_ros.recordings.breaks import across_breaks
-from dmpl_ros.recordings.frames import START_FRAME
+from dmpl_ros.recordings.commands import choose_commands
+from dmpl_ros.recordings.cutting import LEAST_ROWS, Base, Cutting
+from dmpl_ros.recordings.placing import localised
+from dmpl_ros.recordings.plausibility import require_ground_speeds
 from dmpl_ros.recordings.problems import Note, NothingToLearn, counted
-from dmpl_ros.recordings.rows import Rows, apply_commands, apply_status, localised, resample, spans
+from dmpl_ros.recordings.repairs import sideways_noise
+from dmpl_ros.recordings.rows import Rows, apply_status, follow_track, resample
 from dmpl_ros.recordings.sources import Source
-from dmpl_ros.recordings.streams import TAKEOVER, Stream, survey
+from dmpl_ros.recordings.streams import Stream
 from dmpl_ros.recordings.surroundings import PlacedLidar, Surroundings, read_surroundings
+from dmpl_ros.recordings.survey import survey
 from dmpl_ros.recordings.table import read_table
-from dmpl_ros.recordings.topics import Topics, has_moved, why_no_drive
+from dmpl_ros.recordings.topics import Topics, why_no_drive
 from dmpl_ros.recordings.track import Track, clean_track
 from dmpl_ros.recordings.transforms import TransformTree
 from dmpl_ros.recordings.vehicles import read_vehicles
 from dmpl_ros.settings.reading import ReadSettings
 
-_LEAST_ROWS = 5
-_NOTHING_SEEN = Surroundings()
+_TRUSTED_SHARE = 0.7
 
 
 @dataclass
@@ -51,20 +55,21 @@ class Recording:
         return found
 
     def _from_table(self) -> list[Demonstration]:
-        episodes = read_table(self.source.files[0], self.note)
+        tables = read_table(self.source.files[0], self.note, self.settings.motion == "omni")
         if self.with_points or self.with_vehicles:
             raise RecordingError("a CSV file holds no scans or other cars; these features need a bag")
         found = []
-        for number, (poses, commands) in enumerate(episodes, 1):
-            if reason := why_no_drive(poses):
+        for number, table in enumerate(tables, 1):
+            if reason := why_no_drive(table.poses):
                 reason += "; t must be in seconds" if "every" in reason else ""
-                if len(episodes) == 1:
+                if len(tables) == 1:
                     raise NothingToLearn(f"no drive to learn: the table {reason}")
                 self.note(f"the table's episode {number} {reason}", "left out")
                 continue
-            track, rows = self._rows(poses)
-            self._used("command", apply_commands(rows, track, commands, self.note))
-            found += self._episodes(rows, *across_breaks(rows, track, rows.pose, self.note))
+            track, rows = self._rows(table.poses, join=True)
+            base = self._base(rows, track, table.commands, table.units_assumed)
+            pose, drives = across_breaks(rows, track, rows.pose, self.note)
+            found += self._episodes(Cutting(rows, track, pose, drives, base), table.places)
         return found
 
     def _from_bag(self) -> list[Demonstration]:
@@ -79,24 +84,27 @@ class Recording:
             except NothingToLearn as error:
                 causes = [*bag.losses, *([str(error)] if contents.channels or not bag.losses else [])]
                 raise NothingToLearn("; ".join(causes)) from None
-            track, rows = self._rows(topics.pose)
+            # Odometry's origin means nothing, but a map's does, and other cars are placed in either.
+            movable = topics.pose.is_odometry and "odom" in topics.pose.frame and not self.with_vehicles
+            track, rows = self._rows(topics.pose, join=movable or self.settings.anchor == "start")
             for status in topics.statuses():
                 apply_status(rows, track, self._used("status", status), self.note)
             if not rows.learnable.any():
                 raise NothingToLearn("the controller drove all of it, and its own driving is never learned")
-            self._used("command", apply_commands(rows, track, topics.commands(), self.note))
+            base = self._base(rows, track, topics.commands())
 
             frame, pose = topics.pose.frame, rows.pose
-            if localiser := self._used("localiser", topics.localiser()):
+            if localiser := self._used("localiser", topics.localiser(self.source.is_episode)):
                 frame, pose = localiser.frame, localised(rows, track, localiser, self.note)
-            on_odometry = not localiser and topics.pose.channel.type == ODOMETRY and "odom" in frame
-            pose, drives = across_breaks(rows, track, pose, self.note, on_odometry and not self.with_vehicles)
+            pose, drives = across_breaks(rows, track, pose, self.note, movable and not localiser)
 
             seen, vehicles = self._surroundings(bag, topics, contents.transforms, rows, track), None
             if self.with_vehicles:
                 markers = self._used("vehicles", topics.vehicles())
                 vehicles = read_vehicles(bag, markers, frame, rows, track, self.note)
-        return self._episodes(rows, pose, drives, frame, seen, vehicles)
+        return self._episodes(
+            Cutting(rows, track, pose, drives, base, frame, seen, vehicles), topics.places()
+        )
 
     def _surroundings(
         self, bag: Bag, topics: Topics, transforms: TransformTree, rows: Rows, track: Track
@@ -138,56 +146,43 @@ class Recording:
             }
         return stream
 
-    def _rows(self, poses: Stream) -> tuple[Track, Rows]:
-        track = clean_track(self._used("pose", poses), self.note)
+    def _rows(self, poses: Stream, join: bool) -> tuple[Track, Rows]:
+        track = clean_track(self._used("pose", poses), self.note, join)
         if track is None:
             raise NothingToLearn(f"time does not advance on {poses.topic}")
         rows = resample(track, self.note)
-        if len(rows.time) < _LEAST_ROWS:
+        if len(rows.time) < LEAST_ROWS:
             raise NothingToLearn(f"{poses.topic} has less than half a second of unbroken poses")
         return track, rows
 
-    def _episodes(
-        self,
-        rows: Rows,
-        pose: Array,
-        drives: Array,
-        frame: str = "",
-        seen: Surroundings = _NOTHING_SEEN,
-        vehicles: Array | None = None,
-    ) -> list[Demonstration]:
-        """Cut the rows at breaks and changes of driver. The rows of one drive share an anchor."""
-        found = []
-        for span in spans(rows.episode):
-            # A slice shares the points' memory, which a list of rows cannot.
-            kept = span if rows.learnable[span].all() else span.start + rows.learnable[span].nonzero()[0]
-            poses, cars = pose[kept], None if vehicles is None else vehicles[kept]
-            if len(poses) < _LEAST_ROWS or not has_moved(poses):
-                continue
-            correction = bool(rows.driver[span.start] == TAKEOVER)
-            anchored = self.settings.anchor == "start" and not correction
-            if anchored:
-                start = pose[np.searchsorted(drives, drives[span.start])]
-                poses = relative(start, poses)
-                if cars is not None:
-                    cars = np.concatenate([relative(start, cars[..., :3]), cars[..., 3:]], axis=-1)
-            time = rows.time[kept]
-            found.append(
-                Demonstration(
-                    time=time - time[0],
-                    pose=np.column_stack([poses[:, :2], wrap(poses[:, 2])]),
-                    action=rows.action[kept],
-                    points=None if seen.points is None else seen.points[kept],
-                    vehicles=cars,
-                    source=self.source.name,
-                    frame=START_FRAME if anchored else frame,
-                    lidar=seen.lidar,
-                    scans=tuple(
-                        Scan(float(rows.time[row] - time[0]), points)
-                        for row, points in seen.scans.items()
-                        if span.start <= row < span.stop and rows.learnable[row]
-                    ),
-                    takeover=correction,
-                )
+    def _base(self, rows: Rows, track: Track, candidates: list[Stream], units_assumed: bool = False) -> Base:
+        """Work out what kind of base drove and how it follows commands, and settle the rows' motion."""
+        commands = choose_commands(rows, track, candidates, self.note)
+        require_ground_speeds(rows.velocity, units_assumed, commands.velocity if commands else None)
+        if commands:
+            self._used("command", commands.stream)
+        trusted = commands if commands and commands.share > _TRUSTED_SHARE else None
+        asked = trusted.velocity if trusted else None
+        if trusted and rows.smoothed:
+            follow_track(rows, track, np.where(rows.learnable[:, None], trusted.velocity, np.nan))
+        steering = commands.steering if commands else None
+        steered = steering is not None and self.settings.motion in ("auto", "ackermann")
+        noise = sideways_noise(track.time[track.measured], track.pose[track.measured])
+        omni = not steered and is_omni(rows.velocity, noise, self.settings.motion, self.note, asked)
+        if not omni:
+            rows.pose, rows.velocity = facing_forwards(rows.pose, rows.velocity, noise, self.note)
+        response = trusted.response if trusted else None
+        if commands and steered and not trusted:
+            response = Response(wheelbase=commands.response.wheelbase)
+        return Base(omni, steering if steered else None, response)
+
+    def _episodes(self, cutting: Cutting, places: list[Stream]) -> list[Demonstration]:
+        named = [
+            (time, name)
+            for stream in places
+            for time, name in zip(
+                cutting.track.time_of(self._used("place", stream)).tolist(), stream.texts, strict=False
             )
-        return found
+            if name.strip()
+        ]
+        return cutting.episodes(self.source.name, self.settings.anchor == "start", sorted(named), self.note)

@@ -25,7 +25,7 @@ def nearest(times: Array, rows: Rows, track: Track) -> Array:
     ordered = times[order]
     chosen = order[np.searchsorted((ordered[:-1] + ordered[1:]) / 2, rows.time)]
     # Between the last pose of one run and the first of the next, the robot's place is unknown.
-    breaks = np.append(track.dropout | track.clock_jump | track.pose_jump, False)
+    breaks = np.append(track.breaks, False)
     edges = np.column_stack([track.time[breaks], track.time[np.roll(breaks, 1)]]).ravel()
     same_run = np.searchsorted(edges, times[chosen]) == 2 * rows.run
     return np.where(same_run & (np.abs(times[chosen] - rows.time) <= _FRESH) & rows.learnable, chosen, -1)

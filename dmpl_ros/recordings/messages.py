@@ -35,9 +35,13 @@ def pose(message: Any) -> Pose:
     """Give (x, y, yaw) of anything that holds a Pose. An all-zero quaternion gives a yaw of NaN."""
     while hasattr(message, "pose"):
         message = message.pose
-    q = message.orientation
+    return planar_pose(message.position, message.orientation)
+
+
+def planar_pose(position: Any, q: Any) -> Pose:
+    """Give (x, y, yaw) of a position and a quaternion."""
     sine, cosine = 2 * (q.w * q.z + q.x * q.y), q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z
-    return message.position.x, message.position.y, math.atan2(sine, cosine) if sine or cosine else math.nan
+    return position.x, position.y, math.atan2(sine, cosine) if sine or cosine else math.nan
 
 
 def twist(message: Any) -> Twist:
@@ -56,10 +60,12 @@ def _twist_in(message: Any) -> Any:
     return _twist_in(message.twist) if hasattr(message, "twist") else message
 
 
-def command(message: Any) -> Twist:
-    """Give (v, w) of a Twist or AckermannDrive, stamped or not. A steering angle gives a w of NaN."""
+def command(message: Any) -> tuple[float, float, float, float]:
+    """Give vx, vy, w and the steering angle of a Twist or AckermannDrive; NaN for what it does not say."""
     message = getattr(message, "drive", message)
-    return (message.speed, math.nan) if hasattr(message, "steering_angle") else twist(message)
+    if hasattr(message, "steering_angle"):
+        return message.speed, math.nan, math.nan, message.steering_angle
+    return (*velocity(message), math.nan)
 
 
 def scan_is_dead(scan: Any) -> bool:

@@ -1,30 +1,38 @@
-"""What the robot did, from its poses, and which commands that bears out."""
+"""The arithmetic of a series of poses that several stages of reading share."""
+
+from itertools import pairwise
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, median_filter
+from scipy.ndimage import gaussian_filter1d
 
-from dmpl_ros.demonstration import SAMPLE_PERIOD
-from dmpl_ros.geometry import Array
-from dmpl_ros.recordings.localiser import poses_at
-
-_RESPONSE_ROWS = 6
-_SHARE_OFF = 0.15
-_NOISE = np.array([0.004, 0.015])
-_DRIFT = np.array([0.02, 0.08])
-_CHORD = 0.3
+from dmpl_ros.geometry import Array, Pose, wrap
 
 
-def measured_motion(times: Array, known_times: Array, known_poses: Array, period: float) -> Array:
-    """Give the (N, 2) v and w from each of `times` to the next, within a run of poses that has no break."""
-    reach = max(1.5 * SAMPLE_PERIOD, period)
-    ends = (times + SAMPLE_PERIOD / 2 + np.array([[-reach], [reach]])).clip(known_times[0], known_times[-1])
-    before, after = poses_at(ends, known_times, known_poses)
-    change, heading = after - before, (before[:, 2] + after[:, 2]) / 2
-    chord = change[:, 0] * np.cos(heading) + change[:, 1] * np.sin(heading)
-    arc = chord / np.sinc(change[:, 2].clip(-3, 3) / (2 * np.pi))
-    rates = np.stack([arc, change[:, 2]]) / np.maximum(ends[1] - ends[0], 1e-3)
-    # A step in the pose disturbs as many rows as the window spans; the median needs twice that.
-    return np.column_stack([median_filter(rate, 7, mode="mirror") for rate in rates])
+def spans(labels: Array) -> list[slice]:
+    """Give the stretches over which `labels` stay the same."""
+    edges = [0, *(np.diff(labels).nonzero()[0] + 1).tolist(), len(labels)]
+    return [slice(start, end) for start, end in pairwise(edges) if end > start]
+
+
+def body_steps(pose: Array) -> Array:
+    """Give (N - 1, 3) how far the base goes forwards, left and round on the arc to each next pose."""
+    change = np.diff(pose, axis=0)
+    turn = wrap(change[:, 2])
+    arc = (change[:, 0] + 1j * change[:, 1]) / _chord(pose[:-1, 2], turn)
+    return np.column_stack([arc.real, arc.imag, turn])
+
+
+def dead_reckoned(start: Pose, steps: Array) -> Array:
+    """Give the poses that `body_steps` lead through."""
+    yaw = start[2] + np.append(0.0, steps[:, 2].cumsum())
+    moves = (steps[:, 0] + 1j * steps[:, 1]) * _chord(yaw[:-1], steps[:, 2])
+    place = complex(*start[:2]) + np.append(0.0, moves.cumsum())
+    return np.column_stack([place.real, place.imag, yaw])
+
+
+def _chord(yaw: Array, turn: Array) -> Array:
+    """Give the chord of an arc of unit length, as a complex number."""
+    return np.exp(1j * (yaw + turn / 2)) * np.sinc(turn / (2 * np.pi))
 
 
 def held_commands(times: Array, command_times: Array, commands: Array) -> Array:
@@ -33,43 +41,16 @@ def held_commands(times: Array, command_times: Array, commands: Array) -> Array:
     return padded[np.searchsorted(command_times, times + 1e-6, side="right")]
 
 
-def borne_out(commands: Array, motion: Array, scale: Array | float = 0.0) -> Array:
-    """Mark the (N, 2) components of `commands` that the robot reached within its time to respond.
-
-    A command under `scale` may be missed by as much as one of that size.
-    """
-    allowed = _NOISE + _SHARE_OFF * np.maximum(np.abs(commands), scale)
-    tolerance = np.where(commands == 0, np.maximum(_DRIFT, allowed), allowed)
-    reached = np.zeros(commands.shape, bool)
-    for lag in range(min(_RESPONSE_ROWS, len(motion))):
-        end = len(motion) - lag
-        reached[:end] |= np.abs(commands[:end] - motion[lag:]) <= tolerance[:end]
-    return reached & np.isfinite(commands)
+def weighted_median(values: Array, weights: Array) -> float:
+    """Give the value that has half of the weight on either side."""
+    order = values.argsort()
+    total = weights[order].cumsum()
+    return float(values[order][np.searchsorted(total, total[-1] / 2)])
 
 
-def slip_angles(pose: Array) -> tuple[Array, Array]:
-    """Give some rows, and how far the line of travel is from the heading there, in [-pi/2, pi/2)."""
-    distance = np.hypot(*np.diff(pose[:, :2], axis=0, prepend=pose[:1, :2]).T).cumsum()
-    rows = np.diff(distance // _CHORD, prepend=-1).nonzero()[0]
-    change = np.diff(pose[rows], axis=0)
-    # Noise adds distance without getting anywhere, and a chord says little about a sharp turn.
-    telling = (np.hypot(change[:, 0], change[:, 1]) > _CHORD / 2) & (np.abs(np.sin(change[:, 2] / 2)) < 0.25)
-    first, second = pose[rows[:-1], 2], pose[rows[1:], 2]
-    heading = np.arctan2(np.sin(first) + np.sin(second), np.cos(first) + np.cos(second))
-    slip = (np.arctan2(change[:, 1], change[:, 0]) - heading + np.pi / 2) % np.pi - np.pi / 2
-    return ((rows[:-1] + rows[1:]) // 2)[telling], slip[telling]
-
-
-def usual_slip(pose: Array) -> float:
-    """Give the median size of `slip_angles`; zero if the path is too short to tell."""
-    slip = slip_angles(pose)[1]
-    return float(np.median(np.abs(slip))) if len(slip) >= 3 else 0.0
-
-
-def along_travel(pose: Array) -> Array:
-    """Turn each heading onto the line of travel, keeping its quick changes."""
-    rows, slip = slip_angles(pose)
-    turned = pose.copy()
-    if len(rows):
-        turned[:, 2] += np.interp(np.arange(len(pose)), rows, gaussian_filter1d(slip, 3, mode="nearest"))
-    return turned
+def averaged_along(distance: Array, known: Array, values: Array, metres: float) -> Array:
+    """Smooth (M, D) `values` at the distances `known` over `metres`, and give them at each `distance`."""
+    grid = np.linspace(0, distance[-1], min(int(distance[-1] / 0.05), 4 * len(distance)) + 2)
+    width = metres / max(grid[1], 0.05)
+    spread = (gaussian_filter1d(np.interp(grid, known, each), width, mode="nearest") for each in values.T)
+    return np.column_stack([np.interp(distance, grid, each) for each in spread])

@@ -10,6 +10,7 @@ import numpy as np
 from dmpl_ros.demonstration import SAMPLE_PERIOD, Demonstration
 from dmpl_ros.errors import RecordingError
 from dmpl_ros.progress_bar import with_progress
+from dmpl_ros.recordings.bases import base_kind, on_one_base
 from dmpl_ros.recordings.episodes import Recording
 from dmpl_ros.recordings.problems import MAX_HOURS, MAX_RECORDINGS, NothingToLearn, Problem, enforce
 from dmpl_ros.recordings.sources import Source, find_sources
@@ -23,11 +24,13 @@ class Reading:
     Attributes:
         topics: For each recording, the topics chosen: see `Recording.topics`.
         problems: What was wrong, with what was done about it.
+        motion: The kind of base that was asked for.
     """
 
     demonstrations: list[Demonstration] = field(default_factory=list)
     topics: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    motion: str = "auto"
 
     def describe(self) -> dict[str, Any]:
         """Give a summary that can be written as JSON."""
@@ -39,6 +42,7 @@ class Reading:
                 "path_length_m": round(each.path_length, 3),
                 "frame": each.frame,
                 "correction": each.takeover,
+                "places": [{"name": mark.name, "wait_s": mark.wait} for mark in each.marks],
             }
             for each in self.demonstrations
         ]
@@ -46,6 +50,7 @@ class Reading:
             "episodes": len(episodes),
             "duration_s": round(sum(each.duration for each in self.demonstrations), 2),
             "path_length_m": round(sum(each.path_length for each in self.demonstrations), 3),
+            "base": base_kind(self.demonstrations, self.motion),
             "episode_list": episodes,
             "topics": self.topics,
             "problems": [asdict(problem) for problem in self.problems],
@@ -64,7 +69,8 @@ def read_recordings(
     Each of `paths` must give a demonstration, or `RecordingError` says why not. Within a folder, a
     recording with no drive in it is only reported.
     """
-    settings, reading = settings or ReadSettings(), Reading()
+    settings = settings or ReadSettings()
+    reading = Reading(motion=settings.motion)
     seen: set[Path] = set()
     for path in paths:
         sources = [each for each in find_sources(Path(path)) if each.files[0].resolve() not in seen]
@@ -83,7 +89,7 @@ def read_recordings(
         if sources and len(refusals) == len(sources):
             raise NothingToLearn("\n".join(f"{each.source}: {each.found}" for each in refusals[:10]))
         reading.problems += refusals
-    reading.demonstrations = _without(reading.demonstrations, settings.skip_episodes)
+    reading.demonstrations = on_one_base(_without(reading.demonstrations, settings.skip_episodes))
     return reading
 
 
@@ -100,7 +106,12 @@ def _add(
     with np.errstate(all="ignore"):
         found = recording.demonstrations()
     if len(found) > 1:
-        found = [replace(each, source=f"{each.source} (part {n})") for n, each in enumerate(found, 1)]
+        found = [
+            replace(each, source=f"{source.name} (part {n}{each.source[len(source.name) :]})")
+            for n, each in enumerate(found, 1)
+        ]
+    else:
+        found = [replace(found[0], source=source.name)]
     reading.demonstrations += found
     reading.topics[source.name] = recording.topics
     reading.problems += dict.fromkeys(problems)

@@ -12,6 +12,7 @@ from dmpl_ros.recordings.problems import MAX_RECORDINGS, enforce
 
 DISCARDED = "discarded"
 METADATA = "metadata.yaml"
+EPISODE_NAME = re.compile(r"(?:episode|correction)_(\d+)")
 _BAG_FILE = re.compile(r"(?P<stem>.+?)(_(?P<part>\d+))?\.(?P<format>db3|mcap|bag)(\.active|\.zstd?)?", re.I)
 
 
@@ -21,6 +22,11 @@ class Source:
 
     name: str
     files: tuple[Path, ...]
+
+    @property
+    def is_episode(self) -> bool:
+        """Whether the recorder wrote it. Its file keeps that name when the folder is renamed."""
+        return bool(EPISODE_NAME.match(self.files[0].name))
 
 
 def is_named_as_bag(path: Path) -> bool:
@@ -51,7 +57,7 @@ def find_sources(path: Path) -> list[Source]:
         )
         enforce(len(sources), MAX_RECORDINGS, f"recordings, in {path}")
     if not sources:
-        raise RecordingError(f"{path}: holds no recording (.db3, .mcap, .bag or .csv)")
+        raise RecordingError(f"{path}: holds no recording (.db3, .mcap, .bag, .csv or .tum)")
     return sources
 
 
@@ -76,5 +82,5 @@ def _sources_in(folder: Path, names: list[str]) -> Iterator[Source]:
         else:
             yield from (Source(str(file), (file,)) for file in files)
     if METADATA not in names:
-        tables = (folder / name for name in names if name.lower().endswith((".csv", ".tsv")))
+        tables = (folder / name for name in names if name.lower().endswith((".csv", ".tsv", ".tum")))
         yield from (Source(str(file), (file,)) for file in tables)

@@ -12,7 +12,7 @@ from dmpl_ros.recordings.bag import ODOMETRY
 from dmpl_ros.recordings.clouds import CLOUD
 from dmpl_ros.recordings.localiser import poses_at
 from dmpl_ros.recordings.problems import Note, NothingToLearn, counted
-from dmpl_ros.recordings.streams import Contents, Kind, Stream
+from dmpl_ros.recordings.streams import TRANSFORMS, Contents, Kind, Stream
 from dmpl_ros.recordings.sweeps import is_dead
 from dmpl_ros.recordings.track import valid_poses
 from dmpl_ros.recordings.transforms import is_world_frame
@@ -32,12 +32,15 @@ class Topics:
 
     def __init__(self, contents: Contents, settings: ReadSettings, note: Note) -> None:
         self._contents, self._settings, self._note = contents, settings, note
-        moving = [stream for stream in contents.of_kind(Kind.POSE) if why_no_drive(stream) is None]
+        moving = [
+            each for each in contents.of_kind(Kind.POSE) if _may_be_base(each) and not why_no_drive(each)
+        ]
         # Some drivers fill in the odometry's heading and leave its position at zero.
         moving = [
             each for each in moving if np.ptp(each.values[valid_poses(each), :2], axis=0).any()
         ] or moving
         odometry = [stream for stream in moving if stream.channel.type == ODOMETRY]
+        odometry = odometry or [stream for stream in moving if stream.is_odometry]
         candidates = sorted(odometry or moving, key=_preference)
         if settings.pose_topic:
             self.pose = self._named(settings.pose_topic, Kind.POSE)[0]
@@ -71,21 +74,32 @@ class Topics:
             by_frame.setdefault(each.frame, each)
         return list(by_frame.values())
 
-    def localiser(self) -> Stream | None:
+    def localiser(self, in_episode: bool) -> Stream | None:
         """Give the poses that correct the odometry.
 
         A model in a map's frame drives only while the controller hears that localiser. So the default
-        is the topic that the controller listens to, and any other is only pointed out.
+        is what the controller listens to, and any other is only pointed out.
+
+        Args:
+            in_episode: Whether the recorder wrote the bag, which shows that it runs beside that localiser.
         """
-        if self._settings.localiser_topic:
-            return next(iter(self._named(self._settings.localiser_topic, Kind.POSE)), None)
-        if self.pose.channel.type != ODOMETRY:
+        origins = [each for each in self._own(Kind.ORIGIN) if each.child_frame == self.pose.frame]
+        if named := self._settings.localiser_topic:
+            on_tf = [each for each in origins if named.strip("/") in ("tf", each.topic.strip("/"))]
+            return next(iter(on_tf or self._named(named, Kind.POSE)), None)
+        if not self.pose.is_odometry:
             return None
-        elsewhere = [each for each in self._own(Kind.POSE) if each.frame not in ("", self.pose.frame)]
+        elsewhere = [
+            each
+            for each in self._own(Kind.POSE)
+            if each.frame not in ("", self.pose.frame) and each.channel.type != TRANSFORMS
+        ]
         if heard := [stream for stream in elsewhere if stream.leaf == "pose"]:
             return min(heard, key=_preference)
-        for stream in elsewhere:
-            if len(stream.received) >= 10:
+        if origins and in_episode:
+            return origins[0]
+        for stream in [*elsewhere, *origins]:
+            if len(stream.received) >= 10 and valid_poses(stream).any():
                 self._note(
                     f"{stream.topic} gives poses in the frame {stream.frame}",
                     f"not used; --localiser-topic {stream.topic} corrects the odometry with it",
@@ -101,6 +115,10 @@ class Topics:
         if not found:
             raise RecordingError("no MarkerArray named `vehicles` shows the other cars; see --vehicles-topic")
         return found[0]
+
+    def places(self) -> list[Stream]:
+        """List the topics on which the teacher named places."""
+        return self._own(Kind.PLACE)
 
     def statuses(self) -> list[Stream]:
         """List the topics on which a controller said whether it was driving this robot."""
@@ -125,6 +143,11 @@ class Topics:
         raise NothingToLearn(unknown_name(f"{kind.value} topic", name, {each.topic for each in streams}))
 
 
+def _may_be_base(stream: Stream) -> bool:
+    """Transforms also move markers and goals through the world. REP 105 names the robot's own frame."""
+    return stream.channel.type != TRANSFORMS or "base" in stream.child_frame.rpartition("/")[2]
+
+
 def _ambiguous(what: str, candidates: Sequence[Stream], option: str) -> RecordingError:
     return RecordingError(f"{what}: {', '.join(each.topic for each in candidates)}; pick one with {option}")
 
@@ -136,7 +159,13 @@ def _preference(stream: Stream) -> tuple[bool, bool, int, float]:
 
 def _kinship(first: Stream, second: Stream) -> int:
     """Count the leading namespaces that two topics share."""
-    return len({*PurePosixPath("/", first.topic).parents} & {*PurePosixPath("/", second.topic).parents}) - 1
+    return len({*_path(first).parents} & {*_path(second).parents}) - 1
+
+
+def _path(stream: Stream) -> PurePosixPath:
+    """Robots that share `/tf` tell themselves apart by a prefix on their frames."""
+    topic = stream.topic.partition(":")[0]
+    return PurePosixPath("/", stream.child_frame if topic == "/tf" and stream.child_frame else topic)
 
 
 def why_no_drive(stream: Stream) -> str | None:
@@ -160,11 +189,11 @@ def has_moved(pose: Array) -> bool:
 
 
 def _why_no_poses(contents: Contents) -> str:
-    poses = [stream for stream in contents.streams if stream.kind is Kind.POSE]
+    poses = [stream for stream in contents.streams if stream.kind is Kind.POSE and _may_be_base(stream)]
     if poses:
         return "no drive to learn: " + "; ".join(f"{each.topic} {why_no_drive(each)}" for each in poses[:10])
     topics = ", ".join(f"{each.topic} ({each.type})" for each in contents.channels[:10]) or "none"
-    return f"no odometry or pose topic (Odometry, PoseStamped or PoseWithCovarianceStamped); topics: {topics}"
+    return f"no odometry or pose topic of a type that is read, and none on /tf; its topics are {topics}"
 
 
 def _is_another(stream: Stream, chosen: Stream) -> bool:

@@ -7,7 +7,9 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter
 
 from dmpl_ros.geometry import Array, wrap
+from dmpl_ros.recordings.localiser import poses_at
 from dmpl_ros.recordings.problems import Note, counted
+from dmpl_ros.recordings.repairs import at_origin, frozen, without_steps
 from dmpl_ros.recordings.streams import Stream
 
 _CLOCK_STEP = 0.5
@@ -28,21 +30,23 @@ class Track:
         received: The recorder's clock.
         stamps: The headers' clock; None if it was not used.
         pose: With yaw unwrapped.
+        measured: False where the topic only repeated itself, and the pose is filled in.
     """
 
     time: Array
     received: Array
     stamps: Array | None
     pose: Array
+    measured: Array
     dropout: Array
     long_dropout: Array
     clock_jump: Array
     pose_jump: Array
 
     @property
-    def period(self) -> float:
-        """The usual seconds from one pose to the next."""
-        return float(np.median(np.diff(self.time)))
+    def breaks(self) -> Array:
+        """(N - 1,) the steps across which the robot's way is unknown."""
+        return self.dropout | self.clock_jump | self.pose_jump
 
     def time_of(self, stream: Stream, by_stamp: bool = True) -> Array:
         """Place another topic's messages on this clock: by their stamps if those agree, else by receipt."""
@@ -62,8 +66,12 @@ def valid_poses(stream: Stream) -> Array:
     return np.abs(stream.values).max(axis=1) < 1e9
 
 
-def clean_track(stream: Stream, note: Note) -> Track | None:
-    """Drop what is wrong in a pose stream and mark its breaks. None if no clock advances."""
+def clean_track(stream: Stream, note: Note, join: bool = False) -> Track | None:
+    """Drop what is wrong in a pose stream and mark its breaks. None if no clock advances.
+
+    Args:
+        join: Whether the path after a step in position may be moved, to carry on from where it was.
+    """
     keep = valid_poses(stream).nonzero()[0]
     if invalid := len(stream.values) - len(keep):
         note(f"{stream.topic} has {counted(invalid, 'pose')} that cannot be used", "left out")
@@ -88,8 +96,14 @@ def clean_track(stream: Stream, note: Note) -> Track | None:
     clock_jump = _clock_jumps(clock, received)
     steps = np.where(clock_jump, np.maximum(np.diff(received), 1e-3), np.diff(clock))
     time = np.concatenate([[0.0], steps.cumsum()])
+    given = pose[:, :2].copy()
     if _fill_held_positions(time, pose):
         note(f"{stream.topic} repeats each position until the next fix", "interpolated between fixes")
+    between_fixes = (given != pose[:, :2]).any(axis=1)
+    if not (measured := ~frozen(time, pose)).all():
+        lost = np.diff(time, prepend=0)[~measured].sum()
+        note(f"{stream.topic} freezes and catches up, for {lost:.1f} s in all", "filled in the path there")
+        pose = poses_at(time, time[measured], pose[measured])
 
     steady = without_glitches(len(time), lambda i: _pose_jumps(time[i], pose[i]))
     if len(steady) <= _GLITCH_SAMPLES:
@@ -98,14 +112,19 @@ def clean_track(stream: Stream, note: Note) -> Track | None:
         note(f"{stream.topic} has {counted(spikes, 'pose')} far from those around", "left out")
     time, pose, steps = time[steady], pose[steady], np.diff(time[steady])
     pose[:, 2] = np.unwrap(pose[:, 2])
+    dropout = steps > min(max(_DROPOUT, 2.5 * float(np.median(steps))), _LONG_DROPOUT)
+    clock_jump = np.diff(np.concatenate([[0], clock_jump.cumsum()])[steady]) > 0
+    measured = (measured & ~between_fixes)[steady]
+    pose = without_steps(time, pose, ~dropout & ~clock_jump & measured[1:] & measured[:-1], join, note)
     return Track(
         time=time,
         received=received[steady],
         stamps=None if stamps is None else clock[steady],
         pose=pose,
-        dropout=steps > max(_DROPOUT, 2.5 * float(np.median(steps))),
+        measured=measured,
+        dropout=dropout,
         long_dropout=steps > _LONG_DROPOUT,
-        clock_jump=np.diff(np.concatenate([[0], clock_jump.cumsum()])[steady]) > 0,
+        clock_jump=clock_jump,
         pose_jump=_pose_jumps(time, pose),
     )
 
@@ -168,7 +187,8 @@ def _fill_held_positions(time: Array, pose: Array) -> bool:
     if len(fixes) < 5 or (np.diff(fixes) == 1).mean() > 0.2:
         return False
     period = float(np.median(np.diff(time[fixes])))
-    if period > _LONGEST_REPEAT:
+    # If the heading is held as well, these are freezes of the whole pose.
+    if period > _LONGEST_REPEAT or not np.delete(np.diff(pose[:, 2]), fixes - 1).any():
         return False
     # After a longer wait the robot stood, or fixes were missed: it is taken to set off one period before.
     waited = np.diff(time[fixes], prepend=-np.inf) > 2.5 * period
@@ -192,5 +212,4 @@ def _pose_jumps(time: Array, pose: Array) -> Array:
             # While nothing was heard, the robot may have gone as fast as it ever does.
             rate = np.where(after_dropout, rate.max(), maximum_filter1d(rate, 5))
             jumps |= suspects & (moved > slack + 2 * rate * np.maximum(steps, np.median(steps)))
-    at_origin = (np.abs(pose[:, :2]) < 0.01).all(axis=1) & (np.abs(wrap(pose[:, 2])) < 0.01)
-    return jumps | (after_dropout & at_origin[1:] & (moves[0] > _JUMP_METRES))
+    return jumps | (after_dropout & at_origin(pose[1:]) & (moves[0] > _JUMP_METRES))

@@ -1,6 +1,5 @@
 """Writing episodes as standard rosbag2 folders that outlive a crash, and never writing over one."""
 
-import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -25,9 +24,9 @@ from dmpl_ros.errors import RecordingError
 from dmpl_ros.lidar import Band, Mount
 from dmpl_ros.recordings.bag import typestore
 from dmpl_ros.recordings.clouds import CLOUD, reduced_points
-from dmpl_ros.recordings.sources import DISCARDED
+from dmpl_ros.recordings.sources import DISCARDED, EPISODE_NAME
+from dmpl_ros.recordings.streams import TRANSFORMS
 
-TRANSFORMS = "tf2_msgs/msg/TFMessage"
 _NEVER = QosTime(0, 0)
 _LATCHED = Qos(
     QosHistory.KEEP_LAST,
@@ -128,9 +127,7 @@ class EpisodeFolder:
 
 
 def _numbered(folder: Path) -> list[tuple[int, Path]]:
-    matches = (
-        (re.fullmatch(r"(?:episode|correction)_(\d+)", each.name), each) for each in folder.glob("*_*")
-    )
+    matches = ((EPISODE_NAME.fullmatch(each.name), each) for each in folder.glob("*_*"))
     return [(int(match[1]), path) for match, path in matches if match]
 
 

@@ -3,7 +3,8 @@ import pytest
 from support.recordings import problems, read
 
 from dmpl_ros.errors import RecordingError
-from testbed.scripted_bags import EPOCH, Drive, Entry, pose_fields, stamped, write_bag
+from dmpl_ros.recordings.localiser import odometry_origin
+from testbed.scripted_bags import EPOCH, Drive, Entry, pose_fields, stamped, transform, write_bag
 
 LAP = [(10.0, 0.5, 0.0), (6.0, 0.3, 0.52)] * 2
 TRUTH = Drive(LAP, start=(100.0, -50.0, 1.0))
@@ -50,3 +51,28 @@ def test_only_what_a_person_drove_is_learned(tmp_path):
 def test_a_bag_of_the_robots_own_driving_is_refused(tmp_path):
     with pytest.raises(RecordingError, match="its own driving is never learned"):
         read(write_bag(tmp_path / "bag", TRUTH.odometry(), statuses(driving=0.0, finished=31.5)))
+
+
+def test_a_localiser_that_speaks_every_half_metre_and_not_at_the_start_places_all_rows(tmp_path):
+    (found,) = read(
+        write_bag(tmp_path / "bag", DRIFTING.odometry(), list(fixes("/pose"))[3::3])
+    ).demonstrations
+    assert (found.frame, found.duration) == ("map", pytest.approx(TRUTH.duration))
+    assert np.linalg.norm((found.pose - TRUTH.pose(found.time))[:, :2], axis=1).mean() < 0.04
+
+
+def test_odometry_a_mount_and_the_map_are_read_from_tf(tmp_path):
+    links = []
+    for time in TRUTH.times(20):
+        odometry = DRIFTING.pose(time)
+        origin = odometry_origin(TRUTH.pose(time), odometry)
+        poses = ("odom", "base_link", odometry), ("base_link", "laser", (0.2, 0, 0)), ("map", "odom", origin)
+        links += [transform(EPOCH + time, *each) for each in (*poses, ("odom", "goal", (time, 0, 0)))]
+    bag = write_bag(tmp_path / "bag", links, DRIFTING.scans(rate=2, beams=8))
+    (drifted,) = read(bag).demonstrations
+    assert (drifted.frame, drifted.lidar.mount.x) == ("odom", 0.2)
+    assert drifted.path_length == pytest.approx(DRIFTING.length, rel=1e-3)
+    for reading in (read(bag, localiser_topic="/tf"), read(write_bag(tmp_path / "episode_001", links))):
+        (found,) = reading.demonstrations
+        assert found.frame == "map"
+        assert np.abs(found.pose - TRUTH.pose(found.time))[:, :2].max() < 0.03

@@ -11,7 +11,14 @@ from dmpl_ros.recordings.clouds import CLOUD
 from dmpl_ros.recordings.sweeps import SweepReader, is_dead
 from dmpl_ros.recordings.transforms import TransformTree
 from dmpl_ros.recordings.writer import reduced_cloud
-from testbed.scripted_bags import ROOM_RADIUS, SCAN, cloud_fields, header, message, pose_fields, room_cloud
+from testbed.scripted_bags import (
+    ROOM_RADIUS,
+    SCAN,
+    cloud_fields,
+    message,
+    room_cloud,
+    transform,
+)
 
 BAND = Band(0.05, 1.5)
 HIGH = Mount(z=0.5)
@@ -93,10 +100,7 @@ def test_a_cloud_with_no_points_or_too_few_bytes_is_dead():
 
 
 def link(time, parent, child, pose):
-    place = pose_fields(pose)
-    transform = {"translation": place["position"], "rotation": place["orientation"]}
-    fields = {"header": header(time, parent), "child_frame_id": child, "transform": transform}
-    return message(TF, {"transforms": [fields]})
+    return message(TF, transform(time, parent, child, pose).fields)
 
 
 def test_moving_transforms_are_interpolated_and_never_taken_for_a_mount():

@@ -53,7 +53,7 @@ def test_episodes_are_told_apart_and_commands_checked(reading_of):
     reading = reading_of("t,x,y,yaw,v,w,episode\n" + rows(end=",0.41,0,a") + rows(end=",0.41,0,b"))
     assert len(reading.demonstrations) == 2
     assert reading.demonstrations[1].action[[25, 65]] == pytest.approx(
-        np.array([[0.41, 0], [0.3, 0.5]]), abs=2e-3
+        np.array([[0.4, 0], [0.3, 0.5]]), abs=2e-3
     )
     assert "does not match v,w" in problems(reading)
 

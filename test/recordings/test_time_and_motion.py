@@ -27,7 +27,10 @@ def test_simulated_stamps_set_the_speed_and_receipt_places_the_commands(reading_
 
     odometry = [paced(with_stamp(each, 5 + since(each))) for each in DRIVE.odometry()]
     found = assert_is_drive(reading_of(odometry, map(paced, DRIVE.commands())), DRIVE)
-    assert found.action[[25, 65, 95]].tolist() == [[0.4, 0.0], [0.3, 0.5], [0.4, -0.4]]
+    assert found.action[[25, 65, 95]] == pytest.approx(
+        np.array([[0.4, 0.0], [0.3, 0.5], [0.4, -0.4]]), abs=1e-4
+    )
+    assert found.response.lag == pytest.approx(0, abs=0.03)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +82,7 @@ def test_a_simulator_reset_begins_a_new_episode_in_the_same_frame(reading_of, re
         entries += sorted([*odometry, *drive.commands()], key=since)
     first, second = reading_of(entries).demonstrations
     assert second.pose[:100] == pytest.approx(first.pose[:100], abs=0.03)
-    assert second.action[65].tolist() == [0.3, 0.5]
+    assert second.action[65] == pytest.approx([0.3, 0.5], abs=1e-4)
 
 
 def test_a_clock_set_forward_splits_the_episode_and_keeps_the_path(reading_of):
@@ -143,7 +146,7 @@ def test_positions_from_a_slow_gps_are_interpolated(reading_of):
     )
 
 
-def test_a_biased_compass_is_turned_onto_the_path_and_a_crab_is_refused(tmp_path):
+def test_a_biased_compass_is_turned_onto_the_path_and_a_wrong_yaw_is_refused(tmp_path):
     def biased(angle):
         poses = [
             with_pose(each, DRIVE.pose(since(each)) + np.array([0, 0, angle])) for each in DRIVE.odometry()
@@ -151,7 +154,7 @@ def test_a_biased_compass_is_turned_onto_the_path_and_a_crab_is_refused(tmp_path
         return write_bag(tmp_path / str(angle), poses)
 
     assert_is_drive(read(biased(0.3)), DRIVE, 0.02)
-    with pytest.raises(RecordingError, match="moves sideways"):
+    with pytest.raises(RecordingError, match="yaw is probably that of another frame"):
         read(biased(1.5))
 
 

@@ -71,5 +71,6 @@ def test_one_command_of_any_type_is_held(tmp_path, type_name, wrapped):
     reading = read(
         write_bag(tmp_path / "bag", drive.odometry(), [Entry(drive.began, "/go", type_name, wrapped(0.5))])
     )
-    assert reading.demonstrations[0].action.tolist() == [[0.5, 0.0]] * 51
+    assert reading.demonstrations[0].action[:, 0] == pytest.approx([0.48] * 51, abs=1e-4)
+    assert reading.demonstrations[0].response.gains[0] == pytest.approx(0.96, abs=1e-3)
     assert not problems(reading)

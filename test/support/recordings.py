@@ -1,6 +1,7 @@
 """Shorthand for the tests of reading."""
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from dmpl_ros.geometry import wrap
 from dmpl_ros.recordings.reading import read_recordings
@@ -33,3 +34,23 @@ def with_stamp(entry, time):
 
 def with_pose(entry, pose):
     return entry._replace(fields=entry.fields | {"pose": {"pose": pose_fields(pose)}})
+
+
+def scripted(legs, ramp=5):
+    """Give t, x, y and yaw at 20 Hz for legs of (seconds, vx, vy, w), between two rests."""
+    legs = np.array([(1, 0, 0, 0), *legs, (1.5, 0, 0, 0)], float)
+    vx, vy, w = uniform_filter1d(
+        np.repeat(legs[:, 1:], np.round(legs[:, 0] * 20).astype(int), axis=0), ramp, 0
+    ).T
+    yaw = w.cumsum() / 20
+    place = ((vx + 1j * vy) * np.exp(1j * (yaw - w / 40))).cumsum() / 20
+    return np.column_stack([np.arange(len(yaw)) / 20, place.real, place.imag, yaw])
+
+
+def saved(folder, table, header="t,x,y,yaw", name="drive.csv"):
+    np.savetxt(folder / name, table, "%.6f", ",", header=header, comments="")
+    return folder / name
+
+
+def with_noise(table, deviation, seed=0):
+    return table + np.random.default_rng(seed).normal(0, (0, deviation, deviation, deviation), table.shape)
