@@ -2,9 +2,9 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -12,29 +12,28 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
 from dmpl_ros import Demonstration, Observation
-from dmpl_ros.control.footprint import Footprint
-from dmpl_ros.control.motion import bounds_of, stopping_path
-from dmpl_ros.control.obstacles import Obstacles
+from dmpl_ros.control.obstacles.obstacles import Obstacles
 from dmpl_ros.features.lidar import LidarFeatures
 from dmpl_ros.features.thinning import thin_points
-from dmpl_ros.geometry import Array, Twist, wrap
-from dmpl_ros.model.limits import Limits
-from dmpl_ros.observation import next_course
+from dmpl_ros.geometry import Array, Twist
+from dmpl_ros.motion.differential import Differential
+from dmpl_ros.motion.limits import Limits
 from dmpl_ros.settings.control import ControllerSettings
 
-Policy = Callable[[Observation], Array]
+Policy = Callable[[LidarFeatures, Observation], Array]
 # Demonstrations hold executed motion, so the command that caused it came this many rows earlier.
 _LEAD = 2
 
 
-def _our_features(observation: Observation) -> Array:
-    return LidarFeatures().state(observation)
+def _our_features(features: LidarFeatures, observation: Observation) -> Array:
+    features.remember(observation)
+    return features.state(observation)
 
 
-def _coarse_scan(observation: Observation) -> Array:
+def _coarse_scan(features: LidarFeatures, observation: Observation) -> Array:
     """The nearness in 14 sectors of 15 degrees, and the heading relative to the recent course."""
     ranges = np.fmin(np.hypot(*thin_points(observation.points)[25:95].T), 2.5).reshape(14, -1).min(axis=1)
-    return np.append(1 / (ranges + 0.3), wrap(observation.pose[2] - observation.course))
+    return np.append(1 / (ranges + 0.3), _our_features(features, observation)[-1])
 
 
 def _nearest(tree: cKDTree, actions: Array, count: int, inputs: Array) -> Array:
@@ -47,10 +46,8 @@ def _network(weights: list[Array], biases: list[Array], inputs: Array) -> Array:
     return inputs @ weights[-1] + biases[-1]
 
 
-def _act(
-    describe: Policy, regress: Callable[[Array], Array], x: Array, y: Array, observation: Observation
-) -> Array:
-    return y[0] + y[1] * regress((describe(observation) - x[0]) / x[1])
+def _act(describe: Policy, regress: Callable[[Array], Array], x: Array, y: Array, *seen: Any) -> Array:
+    return y[0] + y[1] * regress((describe(*seen) - x[0]) / x[1])
 
 
 def candidates(drives: Sequence[Demonstration]) -> Iterator[tuple[str, Policy]]:
@@ -59,7 +56,12 @@ def candidates(drives: Sequence[Demonstration]) -> Iterator[tuple[str, Policy]]:
     y = np.array([actions.mean(axis=0), actions.std(axis=0)])
     for describe in (_our_features, _coarse_scan):
         inputs = np.array(
-            [describe(each.observation(row)) for each in drives for row in range(len(each.time) - _LEAD)]
+            [
+                describe(features, each.observation(row))
+                for each in drives
+                for features in [LidarFeatures()]
+                for row in range(len(each.time) - _LEAD)
+            ]
         )
         x = np.array([inputs.mean(axis=0), inputs.std(axis=0)])
         inputs, targets = (inputs - x[0]) / x[1], (actions - y[0]) / y[1]
@@ -80,22 +82,17 @@ class ClonedDriver:
     """Drives by a policy. With `check`, it stops where our controller's stopping check would."""
 
     def __init__(self, policy: Policy, limits: Limits, check: bool) -> None:
-        self.done, self._policy, self._check, self._bounds = False, policy, check, bounds_of(limits, 0.0)
-        settings = ControllerSettings()
-        self._obstacles = Obstacles(Footprint(settings), settings.margin, np.empty((0, 2)))
-        self._last: Observation | None = None
+        self.done, self._policy, self._check, self._motion = False, policy, check, Differential(limits)
+        self._obstacles = Obstacles(ControllerSettings(), limits, np.empty((0, 2)))
+        self._features = LidarFeatures()
 
     def command(self, observation: Observation) -> Twist:
         """Give the policy's (v, w). If that is not safe, it may still turn on the spot."""
-        pose, last = observation.pose, self._last
-        self._last = replace(
-            observation, course=next_course(last.course, last.pose, pose) if last else pose[2]
-        )
-        v, w = self._policy(self._last).tolist()
+        v, w = self._policy(self._features, observation).tolist()
         if self._check:
-            self._obstacles.see(observation, pose)
-            start = np.array([*pose, v, w])
-            path, times = stopping_path(start, v, w, 0.2, self._bounds)
-            if self._obstacles.free_steps(start, path)[0] < len(times):
+            self._obstacles.see(observation)
+            self._obstacles.place(observation.pose, at_rest=False)
+            paths, times = self._motion.stopping_paths(observation.pose, (v, 0.0, w), 0.2)
+            if self._obstacles.free_steps(observation.pose, paths).min() < len(times):
                 return 0.0, w
         return v, w

@@ -83,8 +83,7 @@ def our_steps(scene: Scene, **settings: Any) -> Callable[[], Spent]:
 def _times(scene: Scene, peers: dict[str, Any], **settings: Any) -> dict[str, float]:
     """Give the seconds per step of ours, and of the fastest variant of each peer."""
     controller = Controller(scene.model, **settings)
-    # What our controller fills in for the features, the peer is given.
-    seen = [replace(each, progress=0.0) for each in scene.observations]
+    seen = scene.observations
     jobs = {("ours", 0): our_steps(scene, **settings)}
     for name, variants in peers.items():
         jobs |= {(name, number): job for number, job in enumerate(variants(controller, seen))}

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from dmpl_ros.errors import DmplError as DmplError
     from dmpl_ros.features.base import FeatureSet as FeatureSet
     from dmpl_ros.model.correction import correct as correct
+    from dmpl_ros.model.correction import extend as extend
     from dmpl_ros.model.fitting import fit as fit
     from dmpl_ros.model.model import Model as Model
     from dmpl_ros.model.model import load_model as load_model
@@ -31,6 +32,7 @@ _HOMES = {
     "Observation": "observation",
     "Status": "control.decision",
     "correct": "model.correction",
+    "extend": "model.correction",
     "fit": "model.fitting",
     "load_model": "model.model",
 }

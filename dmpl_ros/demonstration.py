@@ -1,8 +1,6 @@
 """One drive by a teacher, cleaned and evenly sampled: the input to every fit."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +8,7 @@ import numpy as np
 from dmpl_ros.errors import RecordingError
 from dmpl_ros.geometry import Array, Velocity, as_pose
 from dmpl_ros.lidar import Lidar
-from dmpl_ros.observation import Observation, next_course
+from dmpl_ros.observation import Observation
 
 SAMPLE_PERIOD = 0.1
 IDLE_SPEED = 0.01
@@ -128,14 +126,6 @@ class Demonstration:
             points=_without_padding(self.points, row),
             view=self.lidar.view if self.lidar else None,
             vehicles=_without_padding(self.vehicles, row),
-            course=self._courses[row],
-        )
-
-    @cached_property
-    def _courses(self) -> list[float]:
-        steps = pairwise(self.pose.tolist())
-        return list(
-            accumulate(steps, lambda course, step: next_course(course, *step), initial=float(self.pose[0, 2]))
         )
 
 

@@ -1,13 +1,11 @@
 """What the controller is told at each step."""
 
-import math
 from dataclasses import dataclass
 
 from dmpl_ros.geometry import Array, Pose, Twist, Velocity
 from dmpl_ros.lidar import Views
 
 VEHICLE_COLUMNS = ("x", "y", "yaw", "speed", "length", "width")
-_COURSE_MEMORY_M = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +22,6 @@ class Observation:
         age: How many seconds before `time` the pose was measured.
         correction: The pose of the odometry frame in a localiser's frame, if there is a localiser.
             It may jump; `pose` may not.
-        progress: How far along a route model's route the robot is, in metres. The controller
-            fills this in for the features.
-        course: The heading that the robot has lately kept: see `next_course`. The controller fills
-            this in too.
     """
 
     time: float
@@ -38,11 +32,3 @@ class Observation:
     vehicles: Array | None = None
     age: float = 0.0
     correction: Pose | None = None
-    progress: float | None = None
-    course: float | None = None
-
-
-def next_course(course: float, before: Pose, now: Pose) -> float:
-    """Average the heading over the last few metres. It tells going on from turning back."""
-    share = min(math.dist(before[:2], now[:2]) / _COURSE_MEMORY_M, 1.0)
-    return course + share * math.remainder(now[2] - course, math.tau)

@@ -68,6 +68,7 @@ def parameters_page():
 
 def argument_row(action: Action):
     value = "|".join(map(str, action.choices)) if action.choices else action.metavar or action.dest.upper()
+    value = " ".join(value) if isinstance(value, tuple) else value
     value += "..." if action.nargs in ("+", "*", "...") else ""
     words = [", ".join(action.option_strings), "" if action.nargs == 0 else value]
     return f"`{' '.join(filter(None, words))}`", (action.help or "") % vars(action)

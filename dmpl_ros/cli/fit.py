@@ -5,7 +5,6 @@ import time
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
-from zipfile import is_zipfile
 
 from dmpl_ros.cli.printing import printable
 from dmpl_ros.errors import ModelError, SettingsError
@@ -31,8 +30,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="MODEL",
         help="The file to write (default: model.npz).",
     )
-    parser.add_argument(
+    earlier = parser.add_mutually_exclusive_group()
+    earlier.add_argument(
         "--correct", type=Path, metavar="MODEL", help="Take the inputs as corrections to this model."
+    )
+    earlier.add_argument(
+        "--extend", type=Path, metavar="MODEL", help="Add the inputs to this model, as branches of its route."
     )
     parser.add_argument(
         "--search", action="store_true", help="With --reward kdmrl: choose its weights by simulated runs."
@@ -44,18 +47,23 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     """Fit, save, and say what was learned."""
     output = arguments.output
-    if output.exists() and not (output.suffix == ".npz" or is_zipfile(output)):
+    from dmpl_ros.model.archive import is_model
+
+    if output.exists() and not is_model(output):
         raise ModelError(f"{output}: exists and is not a model, so it is not overwritten; choose another -o")
     fitting, reading = FitSettings.from_arguments(arguments), asdict(ReadSettings.from_arguments(arguments))
-    if arguments.correct and fitting != FitSettings():
-        raise SettingsError("a corrected model keeps its own fitting settings; leave them out with --correct")
+    earlier = arguments.correct or arguments.extend
+    if earlier and fitting != FitSettings():
+        raise SettingsError(
+            "a model keeps its own fitting settings; leave them out with --correct and --extend"
+        )
     if arguments.search and fitting.reward != "kdmrl":
         raise SettingsError("--search chooses KDMRL's weights, so it needs --reward kdmrl")
-    from dmpl_ros import correct, fit, load_model
+    from dmpl_ros import correct, extend, fit, load_model
 
     began = time.perf_counter()
-    if arguments.correct:
-        model = correct(load_model(arguments.correct), arguments.inputs, **reading)
+    if earlier:
+        model = (correct if arguments.correct else extend)(load_model(earlier), arguments.inputs, **reading)
     else:
         model = fit(arguments.inputs, **asdict(fitting), **reading)
     if arguments.search:
@@ -71,5 +79,8 @@ def run(arguments: Namespace) -> int:
         f"{learned['duration_s']:.0f} s and {learned['path_length_m']:.2f} m, at up to "
         f"{model.limits.top_speed:.2f} m/s. The fit took {time.perf_counter() - began:.1f} s."
     )
+    from dmpl_ros.model.summary import driving_facts
+
+    print(*map(printable, driving_facts(model)), sep="\n")
     print(printable(f"Wrote {output}"))
     return 0

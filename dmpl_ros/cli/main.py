@@ -11,6 +11,7 @@ COMMANDS = {
     "demo": "Teach, fit and drive a route in the built-in simulator.",
     "fit": "Learn a model from recordings.",
     "inspect": "Describe a recording or a model.",
+    "places": "List a model's places, or change them.",
     "evaluate": "Try a model without a robot.",
     "report": "Write an HTML page that shows what a model learned.",
     "doctor": "Look at the live ROS graph and name what is wrong.",

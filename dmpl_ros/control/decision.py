@@ -12,7 +12,6 @@ class Status(str, Enum):
     DRIVING = "driving"
     FINISHED = "finished"
 
-    # These clear by themselves.
     BLOCKED = "blocked"
     NO_MODEL = "no_model"
     NO_ODOMETRY = "no_odometry"
@@ -29,12 +28,15 @@ class Status(str, Enum):
     CLOCK_STALLED = "clock_stalled"
     NO_LISTENER = "no_listener"
     UNFAMILIAR = "unfamiliar"
-
-    # These hold until the controller is started again.
+    NOT_LOCALISED = "not_localised"
+    NO_GOAL = "no_goal"
+    WAITING = "waiting"
     IDLE = "idle"
     TAKEOVER = "takeover"
     FAR_FROM_ROUTE = "far_from_route"
     STRAYED = "strayed"
+    LOST = "lost"
+    NO_WAY = "no_way"
     NO_PROGRESS = "no_progress"
     ODOMETRY_JUMP = "odometry_jump"
     CLOCK_JUMP = "clock_jump"
@@ -45,11 +47,23 @@ class Status(str, Enum):
 
     @property
     def holds(self) -> bool:
-        """Whether this lasts until the controller is started again."""
+        """Whether this lasts until the controller is started again. The others clear by themselves."""
         return self in _HOLDING
 
 
-_HOLDING = frozenset([Status.FINISHED, *list(Status)[list(Status).index(Status.IDLE) :]])
+_HOLDING = {
+    Status.FINISHED,
+    Status.IDLE,
+    Status.TAKEOVER,
+    Status.FAR_FROM_ROUTE,
+    Status.STRAYED,
+    Status.LOST,
+    Status.NO_WAY,
+    Status.NO_PROGRESS,
+    Status.ODOMETRY_JUMP,
+    Status.CLOCK_JUMP,
+    Status.ERROR,
+}
 
 
 class Standstill(Exception):
@@ -58,6 +72,14 @@ class Standstill(Exception):
     def __init__(self, status: Status, reason: str) -> None:
         super().__init__(reason)
         self.status = status
+
+
+BLOCKED = (
+    Status.BLOCKED,
+    "An obstacle is in the way, and the robot goes on when it has seen it go. If it has already gone from"
+    " where"
+    " the lidar cannot see, call clear_obstacles.",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +95,7 @@ class Decision:
         familiarity: From 1 on a demonstrated state to 0 far from all of them.
         progress: The share of a route model's run that is done, from 0 to 1.
         steering: The steering angle that goes with the velocity, for an Ackermann base.
+        remaining: The metres that are left of the route, the errand or the way to the goal.
     """
 
     velocity: Velocity
@@ -84,6 +107,7 @@ class Decision:
     familiarity: float | None = None
     progress: float | None = None
     steering: float | None = None
+    remaining: float | None = None
 
     @property
     def command(self) -> Twist:

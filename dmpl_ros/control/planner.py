@@ -1,58 +1,45 @@
-"""One round of MPC: draw candidates, score them by the reward, rule out collisions, and choose."""
+"""One round of MPC: draw candidates, let the critics judge them, and choose."""
 
 import math
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from dmpl_ros.compiled import compiled
-from dmpl_ros.control.footprint import Footprint
-from dmpl_ros.control.motion import allowed_limits, bounds_of, roll_out, stopping_path
-from dmpl_ros.control.obstacles import NO_POINTS, Obstacles
-from dmpl_ros.control.passage import Passage
-from dmpl_ros.control.sampling import Sampler, charge_for_idling, discounted_means, softmax_average
+from dmpl_ros.control.critics.base import Critic, Rollouts
+from dmpl_ros.control.sampling import Sampler, discounted_means, resampled, softmax_average
+from dmpl_ros.control.situation import Setup, Situation
 from dmpl_ros.errors import DmplError
-from dmpl_ros.features.route import PROGRESS
-from dmpl_ros.geometry import Array, Twist
-from dmpl_ros.model.model import Model
-from dmpl_ros.model.samples import action_columns
-from dmpl_ros.observation import Observation
-from dmpl_ros.settings.control import ControllerSettings
+from dmpl_ros.geometry import Array
+from dmpl_ros.model.experience import SNIPPET_PERIOD
 
 
-class Situation(NamedTuple):
-    """What one step plans from.
+class Guide(NamedTuple):
+    """What a path tracker would do. Candidates vary this, in place of the last plan.
 
     Attributes:
-        start: (x, y, yaw) where the robot will be when a new command acts, then the last (v, w).
-        lead: How far that is from the observed pose.
-        elapsed: Seconds since the last step.
-        snippets, familiarity: As from `Experience.recall`.
-        rollouts: How many candidates to draw.
+        action: (A,) what it would do now.
+        actions: (A, T) what it would be doing at the end of each step.
+        spread: (A,) how widely to vary that.
     """
 
-    observation: Observation
-    start: Array
-    lead: float
-    elapsed: float
-    snippets: Array
-    familiarity: float
-    rollouts: int
+    action: Array
+    actions: Array
+    spread: Array
 
 
 class Plan(NamedTuple):
     """The outcome of planning.
 
     Attributes:
-        actions: (2, T, 1) the chosen actions; a stop if no candidate is clear.
-        poses: (3, T, 1) where they lead.
+        action: (A,) the action to take for the next period.
+        poses: (3, T, 1) where the chosen actions lead; they are a stop if no candidate is clear.
         rollouts: (3, T, K) where the candidates lead.
         scores: (K,) theirs.
-        hindered: Whether the best candidate was ruled out by an obstacle.
+        hindered: Whether the best candidate was ruled out.
     """
 
-    actions: Array
+    action: Array
     poses: Array
     rollouts: Array
     scores: Array
@@ -60,24 +47,13 @@ class Plan(NamedTuple):
 
 
 class Planner:
-    """Maximises the discounted sum of log reward over sampled unicycle rollouts.
+    """Maximises the discounted mean of the critics' scores over sampled rollouts."""
 
-    Attributes:
-        limits: What is both demonstrated and configured; `bounds` is the same for compiled code.
-        ramped: Whether speeds change gradually. Without acceleration limits they change at once.
-    """
-
-    def __init__(self, model: Model, settings: ControllerSettings, rng: np.random.Generator) -> None:
-        self.model, self.settings = model, settings
-        self.limits = allowed_limits(model.limits, settings)
-        self.bounds = bounds_of(self.limits, settings.min_turning_radius)
-        self.ramped = math.isfinite(self.limits.max_acceleration)
-        self.obstacles = Obstacles(
-            Footprint(settings), settings.margin, model.lidar.body if model.lidar else NO_POINTS
-        )
-        self._sampler = Sampler(settings, self.bounds, rng)
+    def __init__(self, setup: Setup, rng: np.random.Generator) -> None:
+        self._model, self._settings, self._motion = setup.model, setup.settings, setup.motion
+        settings = setup.settings
+        self._sampler = Sampler(settings, setup.motion, rng)
         self._times = settings.step * np.arange(1, settings.steps + 1)
-        self._action_rows = np.array(action_columns(model.features), np.int64)
         self.forget()
         # Freeing one large block makes glibc keep that much for reuse. Otherwise it hands a big batch's
         # arrays back to the system after every step, and fetching them again takes longer than the work.
@@ -86,80 +62,70 @@ class Planner:
     def forget(self) -> None:
         """Drop the last plan."""
         self._last: Array | None = None
+        self._deviation = np.zeros(len(self._motion.actions))
 
-    def plan(self, now: Situation, end: float = math.inf, passage: Passage | None = None) -> Plan:
-        """Choose a plan. On a route, what a candidate does after reaching progress `end` does not count."""
-        settings, observation, start, count = self.settings, now.observation, now.start, now.rollouts
-        last = np.repeat(start[3:, None], settings.steps, axis=1) if self._last is None else self._last
-        actions = self._sampler.draw(count, start, last, now.elapsed, now.snippets)
-        poses = roll_out(start, actions, settings.step, self.ramped)
-        states = np.ascontiguousarray(self.model.features.states(poses, self._times, observation), float)
-        if states.shape != (self.model.experience.states, *poses.shape[1:]):
-            raise DmplError(f"the {self.model.features.name} features gave states of shape {states.shape}")
-        columns, before_end = _columns(states, actions, self._action_rows, end)
-        rewards = self.model.reward.score(columns, settings.state_factor).reshape(-1, count)
-        charge_for_idling(rewards, actions, settings.idle_cost, self.bounds)
-        if passage is not None:
-            passage.penalise(rewards, states)
-        # The step that passes the end is scored, but not driven, so it need not be clear.
-        scores = discounted_means(rewards, before_end + 1, settings.discount)
-        favourite = scores.argmax()
-        if math.isnan(scores[favourite]):
-            raise DmplError(f"the {self.model.features.name} features gave a state that is not a number")
+    def plan(self, now: Situation, critics: Sequence[Critic], seeds: Guide | Array, count: int) -> Plan:
+        """Choose among `count` candidates, drawn round a guide or from the teacher's (N,
+        steps, A) snippets.
+        """
+        settings, motion = self._settings, self._motion
+        actions = self._candidates(now, seeds, count)
+        rollouts = Rollouts(
+            actions, motion.roll_out(now.pose, now.action, actions, settings.step), self._times
+        )
+        step_scores = np.zeros(actions.shape[1:])
+        for critic in critics:
+            critic.add_scores(now, rollouts, step_scores)
+        scores = discounted_means(step_scores, settings.discount)
+        if math.isnan(scores[favourite := scores.argmax()]):
+            raise DmplError(f"the {self._model.features.name} features gave a state that is not a number")
+        vetoing = []
+        for critic in critics:
+            if (clear := critic.clear(now, rollouts)) is not None and not clear.all():
+                scores[~clear] = -np.inf
+                vetoing.append(critic)
+        chosen = self._choose(now, rollouts, scores, vetoing)
+        self._last = chosen.actions[None, :, :, 0]
+        hindered = scores[favourite] == -np.inf
+        return Plan(
+            self._first_action(now, chosen.actions, seeds), chosen.poses, rollouts.poses, scores, hindered
+        )
 
-        free = self._free_steps(observation, start, poses, self._times)
-        if free is not None:
-            scores[free < before_end] = -np.inf
-        best = scores.argmax()
-        if scores[best] == -np.inf:
-            chosen = np.zeros((2, settings.steps, 1))
-        elif settings.update == "softmax":
-            chosen = softmax_average(actions, scores, settings.temperature)
-        else:
-            chosen = actions[:, :, best : best + 1].copy()
-        path = roll_out(start, chosen, settings.step, self.ramped)
-        # The average of two ways round an obstacle can lead straight into it.
-        free = self._free_steps(observation, start, path, self._times)
-        if free is not None and free[0] < before_end[best] and scores[best] > -np.inf:
-            chosen, path = actions[:, :, best : best + 1].copy(), poses[:, :, best : best + 1]
-        self._last = chosen[:, :, 0]
-        return Plan(chosen, path, poses, scores, bool(best != favourite or scores[best] == -np.inf))
+    def _candidates(self, now: Situation, seeds: Guide | Array, count: int) -> Array:
+        if isinstance(seeds, Guide):
+            return self._sampler.draw(count, now.action, seeds.actions, seeds.spread, seeds.actions[None])
+        step, steps = self._settings.step, self._settings.steps
+        last = now.action[None, :, None] if self._last is None else self._last
+        nominal = resampled(np.ascontiguousarray(last), now.elapsed / step, 1.0, steps)[0]
+        snippets = resampled(
+            seeds.transpose(0, 2, 1).copy(), step / SNIPPET_PERIOD - 1, step / SNIPPET_PERIOD, steps
+        )
+        return self._sampler.draw(count, now.action, nominal, self._motion.high - self._motion.low, snippets)
 
-    def can_stop(self, now: Situation, command: Twist) -> bool:
-        """Tell whether the robot could follow `command` for one period and still brake clear of all."""
-        observation, cars = now.observation, now.observation.vehicles
-        if cars is not None:
-            # Stopping is no way to avoid a car that comes from behind.
-            x, y, yaw = observation.pose
-            cos, sin = math.cos(yaw), math.sin(yaw)
-            observation = replace(observation, vehicles=cars[cars[:, :2] @ (cos, sin) > x * cos + y * sin])
-        path, times = stopping_path(now.start, *command, now.elapsed, self.bounds)
-        free = self._free_steps(observation, now.start, path, times)
-        return free is None or free[0] == len(times)
+    def _choose(self, now: Situation, rollouts: Rollouts, scores: Array, vetoing: list[Critic]) -> Rollouts:
+        def rolled_out(actions: Array) -> Rollouts:
+            return Rollouts(
+                actions,
+                self._motion.roll_out(now.pose, now.action, actions, self._settings.step),
+                self._times,
+            )
 
-    def _free_steps(self, observation: Observation, start: Array, poses: Array, times: Array) -> Array | None:
-        """Give (K,) how many of its (3, T, K) `poses` each path is clear for; None if nothing can be hit."""
-        if not self.settings.check_obstacles:
-            return None
-        free = self.obstacles.free_steps(start, poses) if len(self.obstacles.points) else None
-        clear = self.model.features.clear(poses, times, observation, self.obstacles.footprint.outline)
-        if clear is None:
-            return free
-        counted = np.logical_and.accumulate(clear).sum(axis=0)
-        return counted if free is None else np.minimum(free, counted)
+        if scores[best := scores.argmax()] == -np.inf:
+            return rolled_out(np.zeros((*rollouts.actions.shape[:2], 1)))
+        if self._settings.update == "softmax":
+            average = rolled_out(softmax_average(rollouts.actions, scores, self._settings.temperature))
+            # The average of two ways round an obstacle can lead straight into it.
+            if all((clear := each.clear(now, average)) is None or clear[0] for each in vetoing):
+                return average
+        return rolled_out(rollouts.actions[:, :, best : best + 1].copy())
 
-
-@compiled
-def _columns(states: Array, actions: Array, action_rows: Array, end: float) -> tuple[Array, Array]:
-    """Give the (D, T K) features, and (K,) how many steps of each candidate stay short of `end`."""
-    steps, count = states.shape[1:]
-    columns = np.empty((len(states) + len(action_rows), steps * count))
-    for row in range(len(columns)):
-        source = (states[row] if row < len(states) else actions[action_rows[row - len(states)]]).ravel()
-        for i in range(len(source)):
-            columns[row, i] = source[i]
-    before_end = np.full(count, 0 if end < math.inf else steps)
-    for t in range(steps if end < math.inf else 0):
-        for k in range(count):
-            before_end[k] += states[PROGRESS, t, k] < end
-    return columns, before_end
+    def _first_action(self, now: Situation, chosen: Array, seeds: Guide | Array) -> Array:
+        """Take as much of the plan's first step as fits in one period."""
+        step, first = self._settings.step, chosen[:, 0, 0]
+        share = min(now.elapsed / step, 1.0) if self._motion.limits.max_acceleration < math.inf else 1.0
+        if not isinstance(seeds, Guide) or not chosen.any():
+            return now.action + share * (first - now.action)
+        # The guide's own action is exact in time, so only the plan's difference from it is eased in.
+        guided = self._motion.reachable(seeds.actions[:, 0], now.action, step)
+        self._deviation += share * (first - guided - self._deviation)
+        return seeds.action + self._deviation

@@ -105,14 +105,17 @@ def _in_sight(reward: RewardMap, seen: Observation) -> RewardMap:
 def reward_slices(evaluation: Evaluation) -> Figure:
     """Draw the reward over the actions, in the situations of `reward_maps`."""
     model, spots = evaluation.model, _spots(evaluation)
-    limits, columns = model.limits, action_columns(model.features)
+    limits, columns = model.limits, action_columns(model.features, model.motion)
     ranges = (
         np.linspace(
             limits.min_speed - 0.2 * limits.top_speed, limits.max_speed + 0.2 * limits.top_speed + 0.01, 60
         ),
         np.linspace(-1.2, 1.2, 60) * limits.max_turn_rate,
     )
-    actions = np.stack(np.meshgrid(*ranges, indexing="ij"), axis=-1).reshape(-1, 2)[:, columns]
+    actions = np.stack(np.meshgrid(*ranges, indexing="ij")).reshape(2, -1)
+    actions = (
+        model.motion(limits, model.response.wheelbase).actions_for(np.insert(actions, 1, 0.0, 0))[columns].T
+    )
     figure, panels = _figure(1, len(spots), 2.7)
     for axes, name, seen in zip(panels, _SPOTS, spots, strict=True):
         states = np.tile(model.features.state(seen), (len(actions), 1))

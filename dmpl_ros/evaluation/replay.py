@@ -39,8 +39,10 @@ class Replay:
 def replay(model: Model, recorded: Demonstration, control: Mapping[str, Any]) -> Replay:
     """Replay one drive. The controller ramps from its own last command, so it cannot copy the person's."""
     drive = recorded.rows(recorded.moving)
-    # The recorded robot does not respond to these commands, so no delay can be measured.
-    controller = Controller(model, **{**control, "latency": 0.0, "check_obstacles": False})
+    # The recorded robot does not respond to these commands, so no delay or steering bias can be measured.
+    controller = Controller(
+        model, **{**control, "latency": 0.0, "steering_bias": 0.0, "check_obstacles": False}
+    )
     count, least = len(drive.time), ControllerSettings().min_familiarity
     commands, unfamiliar = np.zeros((count, 2)), np.zeros(count, bool)
     for row in with_progress(range(count), "replaying"):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import cKDTree
 
-from dmpl_ros.errors import RecordingError
 from dmpl_ros.features.spine import SPACING, Spine, travel
 from dmpl_ros.geometry import Array, wrap
 
@@ -14,6 +14,7 @@ NEAR = 1.0
 _LOST = 2.5
 _OPPOSED = 2.0
 _MAX_STARTS = 12
+_NEARLY_WHOLE, _MOST_COMPARED = 0.75, 8
 
 
 class Match(NamedTuple):
@@ -32,11 +33,13 @@ class Match(NamedTuple):
     score: float
 
 
-def align(drives: Sequence[Array], names: Sequence[str]) -> tuple[Spine, list[Array]]:
-    """Give the spine of the whole route, and the progress of every row of the (N, 3) `drives`."""
+def align(drives: Sequence[Array]) -> tuple[Spine, dict[int, tuple[Array, Array]]]:
+    """Give the spine of the whole route, and each row's progress and distance off for the drives that
+    follow it.
+    """
     waiting = sorted(range(len(drives)), key=lambda i: -travel(drives[i])[-1])
-    longest = waiting.pop(0)
-    spine, starts = Spine.through(drives[longest]), {longest: 0.0}
+    waiting.remove(first := _most_typical(drives, waiting))
+    spine, starts = Spine.through(drives[first]), {first: 0.0}
     while waiting:
         # A drive may touch the route only through another that has not been placed yet.
         for i in waiting:
@@ -44,14 +47,19 @@ def align(drives: Sequence[Array], names: Sequence[str]) -> tuple[Spine, list[Ar
                 spine, shift, start = joined
                 starts = {placed: at + shift for placed, at in starts.items()} | {i: start}
         if not starts.keys() & waiting:
-            raise RecordingError(
-                f"{names[waiting[0]]} does not follow the same route as {names[longest]}, in the same "
-                "direction. A route model holds one route. If they began at the same spot but odometry "
-                "restarted in between, use --anchor start; otherwise fit them separately, or see "
-                "--skip-episodes."
-            )
+            break
         waiting = [i for i in waiting if i not in starts]
-    return spine, [spine.follow(drive, starts[i])[0] for i, drive in enumerate(drives)]
+    return spine, {i: spine.follow(drives[i], start) for i, start in starts.items()}
+
+
+def _most_typical(drives: Sequence[Array], longest_first: list[int]) -> int:
+    """Of the drives that are nearly as long as the longest, give the one that the others keep nearest to."""
+    least = _NEARLY_WHOLE * travel(drives[longest_first[0]])[-1]
+    whole = [i for i in longest_first[:_MOST_COMPARED] if travel(drives[i])[-1] >= least]
+    if len(whole) < 3:
+        return whole[0]
+    others = np.vstack([drives[i][:: 1 + len(drives[i]) // 500, :2] for i in whole])
+    return min(whole, key=lambda i: cKDTree(Spine.through(drives[i]).poses[:, :2]).query(others)[0].mean())
 
 
 def best_match(spine: Spine, drive: Array) -> Match | None:

@@ -1,5 +1,6 @@
 """The paper's features for driving among cars on a multi-lane road."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
@@ -29,6 +30,7 @@ class RoadFeatures(FeatureSet):
 
     actions = ("v",)
     needs_vehicles = True
+    brakes_as_it_accelerates = True
 
     def __init__(self, lanes: Array, lane_width: Array, segments: Array, start: Array) -> None:
         self.road = Road(lanes.item(), lane_width.item(), segments, start)
@@ -69,6 +71,12 @@ class RoadFeatures(FeatureSet):
         return keeps_clear(
             self.road.layout, _floats(poses), _floats(times), _floats(observation.vehicles), footprint
         )
+
+    def clear_to_stop(self, poses: Array, times: Array, observation: Observation, footprint: Array) -> Array:
+        """Count only the cars ahead, since stopping is no way to avoid one that comes from behind."""
+        cars, (x, y, yaw) = _floats(observation.vehicles), observation.pose
+        ahead = cars[(cars[:, 0] - x) * math.cos(yaw) + (cars[:, 1] - y) * math.sin(yaw) > 0]
+        return keeps_clear(self.road.layout, _floats(poses), _floats(times), ahead, footprint)
 
     def arrived(self, observation: Observation) -> bool:
         return self.road.at_end(observation.pose)

@@ -23,6 +23,7 @@ _DIRECTIONS = _FOCUS * np.column_stack([np.cos(_BEARINGS), np.sin(_BEARINGS)])
 # Nearness is 1 / (distance + _SOFTENING), so differences between far things matter little.
 _SOFTENING = 0.3
 _RANGE = 2.5
+_COURSE_MEMORY = 3.0
 _OPEN = 1 / (_RANGE + _SOFTENING)
 
 _FULL_SIGHT = math.radians(105)
@@ -58,6 +59,8 @@ class LidarFeatures(FeatureSet):
 
     def __init__(self, sight: Array | float = _FULL_SIGHT) -> None:
         self.sight = float(sight)
+        self._last: Pose | None = None
+        self._course = 0.0
 
     @classmethod
     def learn(
@@ -76,6 +79,16 @@ class LidarFeatures(FeatureSet):
         """Give the teacher's sight."""
         return {"sight": np.array(self.sight)}
 
+    def for_run(self) -> "LidarFeatures":
+        """Give a copy that has no course yet."""
+        return LidarFeatures(self.sight)
+
+    def remember(self, observation: Observation) -> None:
+        """Average the heading over the last few metres. That tells going on from turning back."""
+        before, self._last = self._last, observation.pose
+        share = min(math.dist(before[:2], self._last[:2]) / _COURSE_MEMORY, 1.0) if before else 1.0
+        self._course += share * math.remainder(self._last[2] - self._course, math.tau)
+
     def objection(self, observation: Observation) -> str:
         """Refuse a lidar that is blind where the teacher's saw: open space would be made up there."""
         sight = _sight(observation.view)
@@ -85,7 +98,7 @@ class LidarFeatures(FeatureSet):
         """Look at the present scan from each pose."""
         if observation.points is None:
             raise DmplError("lidar features need a scan")
-        course = observation.pose[2] if observation.course is None else observation.course
+        course = self._course if self._last else observation.pose[2]
         return _states(poses, observation.pose, course, thin_points(observation.points))
 
     def imagine(self, states: Array, actions: Array) -> tuple[Array, Array, Array]:
@@ -101,7 +114,7 @@ class LidarFeatures(FeatureSet):
             .astype(int)
         )
         opened, actions = states[rows], actions[rows]
-        nearness, turning = opened[:, :-1], np.abs(actions[:, 1:])
+        nearness, turning = opened[:, :-1], np.abs(actions[:, 1:2])
         distances = 1 / nearness - _SOFTENING
         needed = (
             1.3

@@ -5,17 +5,22 @@ Distance between poses counts turning as well as travel, so that a turn on the s
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from dmpl_ros.compiled import compiled, wrapped
-from dmpl_ros.geometry import Array
+from dmpl_ros.compiled import compiled, inlined, wrapped
+from dmpl_ros.geometry import Array, Pose
 
 METRES_PER_RADIAN = 0.3
 SPACING = 0.05
 # How far past the distance travelled the tracker looks, and how much it prefers to trust that distance.
 _LOOKAHEAD = 1.0
 _TRAVEL_TRUST = 0.05
+# Anything smaller than this, in metres, is a tremor and no manoeuvre.
+_SMALLEST_MOVE = 0.02
+# Motion turns back where the cosine between one move and the next is below this.
+_TURNING_BACK = -0.2
 
 
 @compiled
@@ -30,19 +35,69 @@ def travel(poses: Array) -> Array:
     return np.concatenate([[0.0], np.linalg.norm(steps, axis=1).cumsum()])
 
 
+def cusps(poses: Array) -> Array:
+    """Give the indices at which (N, 3) `poses` with unwrapped yaw turn back, as between
+    forwards and reverse.
+    """
+    kept, turning_back = _outline(poses)
+    return kept[turning_back]
+
+
+@inlined
+def _move(poses: Array, i: int, j: int) -> Pose:
+    return (
+        poses[j, 0] - poses[i, 0],
+        poses[j, 1] - poses[i, 1],
+        METRES_PER_RADIAN * (poses[j, 2] - poses[i, 2]),
+    )
+
+
+@inlined
+def _dot(a: Pose, b: Pose) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@compiled
+def _outline(poses: Array) -> tuple[Array, Array]:
+    """Give the indices of poses that are `_SMALLEST_MOVE` apart, with both ends, and which of
+    them are cusps.
+    """
+    kept, turning_back = np.zeros(len(poses) + 1, np.int64), np.zeros(len(poses) + 1, np.bool_)
+    count, i, direction = 1, 1, (0.0, 0.0, 0.0)
+    while i < len(poses):
+        move = _move(poses, kept[count - 1], i)
+        size = math.sqrt(_dot(move, move))
+        if size >= _SMALLEST_MOVE and _dot(move, direction) < _TURNING_BACK * size:
+            first = furthest = kept[count - 2] + 1
+            for j in range(first, i):
+                furthest = j if _dot(_move(poses, furthest, j), direction) > 0 else furthest
+            i, direction = furthest, (0.0, 0.0, 0.0)
+            kept[count - 1], turning_back[count - 1] = i, True
+        elif size >= _SMALLEST_MOVE:
+            kept[count], count, direction = i, count + 1, (move[0] / size, move[1] / size, move[2] / size)
+        i += 1
+    # The last pose takes the place of the one before it, which is less than a move away.
+    last = max(count - 1, 1)
+    kept[last], turning_back[last] = len(poses) - 1, False
+    return kept[: last + 1], turning_back[: last + 1]
+
+
 @dataclass(frozen=True, eq=False)
 class Spine:
-    """(N, 3) `poses`, `SPACING` apart, with unwrapped yaw. N is at least 2."""
+    """(N, 3) `poses`, about `SPACING` apart, with unwrapped yaw. N is at least 2."""
 
     poses: Array
 
     @classmethod
     def through(cls, poses: Array) -> "Spine":
-        """Make the spine that passes through (N, 3) `poses`."""
-        along = travel(poses)
-        stations = SPACING * np.arange(max(round(along[-1] / SPACING), 1) + 1)
-        columns = (poses[:, 0], poses[:, 1], np.unwrap(poses[:, 2]))
-        return cls(np.column_stack([np.interp(stations, along, column) for column in columns]))
+        """Make the spine that passes through (N, 3) `poses`, with a station at each cusp and at each end."""
+        poses = np.column_stack([poses[:, :2], np.unwrap(poses[:, 2])])
+        kept, turning_back = _outline(poses)
+        along = travel(poses[kept])
+        ends = along[np.r_[0, np.flatnonzero(turning_back), -1]]
+        legs = [np.linspace(a, b, max(round((b - a) / SPACING), 1) + 1)[1:] for a, b in pairwise(ends)]
+        stations = np.concatenate([[0.0], *legs])
+        return cls(np.column_stack([np.interp(stations, along, column) for column in poses[kept].T]))
 
     @property
     def length(self) -> float:
@@ -64,16 +119,16 @@ class Spine:
 
 @compiled
 def advance(
-    spine: Array, progress: float, travelled: float, x: float, y: float, yaw: float
+    spine: Array, progress: float, travelled: float, lookahead: float, x: float, y: float, yaw: float
 ) -> tuple[float, float]:
     """Give the new progress, and the distance off, of a robot that has `travelled` to (x, y, yaw).
 
-    Progress never falls and looks only a little ahead, which tells apart the passes of a crossing,
+    Progress never falls and looks only `lookahead` further, which tells apart the passes of a crossing,
     a stretch driven twice, and the two legs of a reversal.
     """
     expected = progress + travelled
     first = min(int(progress / SPACING), len(spine) - 2)
-    last = min(int((expected + _LOOKAHEAD) / SPACING), len(spine) - 2)
+    last = min(int((expected + lookahead) / SPACING), len(spine) - 2)
     best_cost, best, best_squared = math.inf, progress, math.inf
     for i in range(first, last + 1):
         ax, ay = spine[i + 1, 0] - spine[i, 0], spine[i + 1, 1] - spine[i, 1]
@@ -96,7 +151,7 @@ def _follow(spine: Array, poses: Array, start: float) -> tuple[Array, Array]:
         x, y, yaw = poses[i, 0], poses[i, 1], poses[i, 2]
         before = max(i - 1, 0)
         travelled = pose_distance(x - poses[before, 0], y - poses[before, 1], yaw - poses[before, 2])
-        start, off[i] = advance(spine, start, travelled, x, y, yaw)
+        start, off[i] = advance(spine, start, travelled, _LOOKAHEAD, x, y, yaw)
         progress[i] = start
     return progress, off
 

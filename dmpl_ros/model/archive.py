@@ -2,6 +2,7 @@
 
 import json
 from io import BytesIO
+from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
@@ -54,6 +55,16 @@ def unpack(content: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
     # zipfile, its decompressors and numpy's header parser each fail in ways of their own.
     except Exception as error:
         raise ModelError(f"the file is damaged, or is not a dmpl_ros model ({error})") from error
+
+
+def is_model(path: Path) -> bool:
+    """Tell whether a file's header says that it is a model, of any version."""
+    try:
+        with ZipFile(path) as members:
+            check_size(members.getinfo("header.npy").file_size)
+            return bool(json.loads(_array(members, "header").tobytes())["format"] == FORMAT)
+    except Exception:  # As in `unpack`.
+        return False
 
 
 def _check_version(header: dict[str, Any]) -> None:

@@ -22,7 +22,7 @@ class Experience:
         centres: (C, D).
         weights: (C,) the total weight of the rows that each stands for.
         bandwidth: (D,).
-        snippets: (C, SNIPPET_STEPS, 2) the (v, w) that followed, every `SNIPPET_PERIOD`.
+        snippets: (C, SNIPPET_STEPS, A) the actions that followed, every `SNIPPET_PERIOD`.
     """
 
     centres: Array

@@ -9,16 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from dmpl_ros.demonstration import SAMPLE_PERIOD, Demonstration
+from dmpl_ros.demonstration import SAMPLE_PERIOD, Demonstration, Response
 from dmpl_ros.errors import RecordingError
 from dmpl_ros.features.base import FeatureSet
 from dmpl_ros.features.registry import feature_set
-from dmpl_ros.features.route import RouteFeatures
 from dmpl_ros.geometry import Array, relative
 from dmpl_ros.model.experience import Experience
-from dmpl_ros.model.limits import Limits, demonstrated_limits
 from dmpl_ros.model.model import Model
 from dmpl_ros.model.samples import Samples, action_columns, without_idling
+from dmpl_ros.motion.base import MotionModel
+from dmpl_ros.motion.limits import Limits
+from dmpl_ros.motion.registry import motion_of
+from dmpl_ros.motion.shown import demonstrated_limits
 from dmpl_ros.recordings.frames import require_one_frame
 from dmpl_ros.recordings.reading import read_recordings
 from dmpl_ros.rewards.bandwidths import scott_bandwidth, state_bandwidth
@@ -30,8 +32,6 @@ from dmpl_ros.settings.schema import reject_unknown
 
 Input = str | PathLike[str] | Demonstration
 
-_USUAL_CENTRES = 512
-_MOST_CENTRES = 400_000
 _BANDWIDTH_LAG = round(0.5 / SAMPLE_PERIOD)
 # In rad/s. A teacher who hardly had to steer has not shown that steering is wrong.
 _LEAST_STEERING = 0.35
@@ -56,15 +56,16 @@ def fit(inputs: Input | Iterable[Input], features: str = "route", **settings: An
     learned, states = kind.learn(drives, fitting)
     # Hours of scans are most of a fit's memory, and the states have now replaced them.
     recorded, drives = without_surroundings(recorded), without_surroundings(drives)
-    limits = demonstrated_limits(recorded)
-    samples = Samples.gather(learned, drives, states, limits)
+    base, response = motion_of(recorded, reading.motion), _response_of(recorded)
+    motion = base(limits := limits_of(recorded, base, response), response.wheelbase)
+    samples = Samples.gather(learned, motion, drives, states)
     if fitting.leverage is not None:
         leverage = np.concatenate([episode_leverage(len(each), fitting.leverage) for each in states])
         samples = samples._replace(weights=samples.weights * np.maximum(leverage_weights(leverage), 1e-6))
 
-    bandwidth = _bandwidth(learned, states, samples, limits)
-    count = fitting.centres or _centre_count(learned, bandwidth)
-    experience = samples.with_imagined(learned, limits).summarise(bandwidth, len(learned.floors), count)
+    bandwidth = _bandwidth(learned, states, samples, motion)
+    count = fitting.centres or learned.centre_count(bandwidth)
+    experience = samples.with_imagined(learned, motion).summarise(bandwidth, len(learned.floors), count)
     provenance = {
         "created": timestamp(),
         "settings": asdict(fitting) | asdict(reading),
@@ -74,7 +75,18 @@ def fit(inputs: Input | Iterable[Input], features: str = "route", **settings: An
     lidars = [each.lidar for each in drives if each.lidar]
     lidar = next((each for each in lidars if each.mount), lidars[0] if lidars else None)
     reward = reward_of(experience, fitting)
-    return Model(learned, experience, reward, limits, thinned(drives), drives[0].frame, lidar, provenance)
+    return Model(
+        learned,
+        experience,
+        reward,
+        limits,
+        thinned(drives),
+        drives[0].frame,
+        lidar,
+        provenance,
+        base,
+        response,
+    )
 
 
 def gather(
@@ -129,7 +141,7 @@ def episode_record(demonstration: Demonstration) -> dict[str, Any]:
 
 def without_surroundings(drives: Sequence[Demonstration]) -> list[Demonstration]:
     """Give the drives without their scans and other cars."""
-    return [replace(each, points=None, vehicles=None) for each in drives]
+    return [replace(each, points=None, vehicles=None, scans=()) for each in drives]
 
 
 def thinned(drives: Sequence[Demonstration]) -> tuple[Demonstration, ...]:
@@ -138,18 +150,24 @@ def thinned(drives: Sequence[Demonstration]) -> tuple[Demonstration, ...]:
     return tuple(each.rows(np.r_[: len(each.time) - 1 : stride, -1]) for each in without_surroundings(drives))
 
 
-def _bandwidth(features: FeatureSet, states: Sequence[Array], samples: Samples, limits: Limits) -> Array:
-    dimensions = samples.rows.shape[1]
-    # One constant command has no spread, yet the controller has to be able to vary it.
-    least = np.multiply(
-        features.action_floors, (max(limits.max_speed - limits.min_speed, 0.05), limits.max_turn_rate)
+def limits_of(drives: Sequence[Demonstration], motion: type[MotionModel], response: Response) -> Limits:
+    """Give the limits that the drives show for a kind of base."""
+    return motion(demonstrated_limits(drives), response.wheelbase).with_own_limits(drives)
+
+
+def _response_of(drives: Sequence[Demonstration]) -> Response:
+    """Give how the base followed its commands in the longest drive that has them."""
+    return next(
+        (each.response for each in sorted(drives, key=lambda d: -d.duration) if each.response), Response()
     )
-    least[1] = max(least[1], _LEAST_STEERING)
-    actions = np.maximum(scott_bandwidth(samples.actions, dimensions), least)[action_columns(features)]
+
+
+def _bandwidth(features: FeatureSet, states: Sequence[Array], samples: Samples, motion: MotionModel) -> Array:
+    dimensions, (speed_share, steering_share) = samples.rows.shape[1], features.action_floors
+    # One constant command has no spread, yet the controller has to be able to vary it.
+    least = np.maximum(steering_share * motion.high, _LEAST_STEERING * np.minimum(motion.high / 0.3, 1.0))
+    least[0] = speed_share * max(motion.high[0] - motion.low[0], 0.05)
+    actions = np.maximum(scott_bandwidth(samples.actions, dimensions), least)[
+        action_columns(features, motion)
+    ]
     return np.concatenate([features.bandwidth(state_bandwidth(states, _BANDWIDTH_LAG, dimensions)), actions])
-
-
-def _centre_count(features: FeatureSet, bandwidth: Array) -> int:
-    if not isinstance(features, RouteFeatures):
-        return _USUAL_CENTRES
-    return int(np.clip(2 * features.spine.length / bandwidth[0], _USUAL_CENTRES, _MOST_CENTRES))

@@ -1,22 +1,27 @@
 """A fitted model: all that driving needs, and where it came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dmpl_ros.demonstration import Demonstration
+from dmpl_ros.demonstration import Demonstration, Response
 from dmpl_ros.errors import DmplError, ModelError
 from dmpl_ros.features.base import FeatureSet
 from dmpl_ros.features.registry import feature_set
 from dmpl_ros.files import write_atomically
-from dmpl_ros.geometry import Array
+from dmpl_ros.geometry import Array, as_velocity
 from dmpl_ros.lidar import FieldOfView, Lidar, Mount, Views, each_view
 from dmpl_ros.model import archive
 from dmpl_ros.model.experience import SNIPPET_STEPS, Experience
-from dmpl_ros.model.limits import Limits
+from dmpl_ros.model.migrations import migrate
+from dmpl_ros.model.samples import action_columns
+from dmpl_ros.motion.base import MotionModel
+from dmpl_ros.motion.differential import Differential
+from dmpl_ros.motion.limits import Limits
+from dmpl_ros.motion.registry import MOTION_MODELS
 from dmpl_ros.rewards.reward import KernelReward, Reward
 
 
@@ -33,6 +38,8 @@ class Model:
         frame: The name of the frame that the demonstrations' poses were in; empty if unknown.
         lidar: The lidar of the demonstrations, if they had one.
         provenance: When, how and from what it was fitted. Plain JSON values.
+        motion: The kind of base.
+        response: How that base follows its commands.
     """
 
     features: FeatureSet
@@ -43,11 +50,21 @@ class Model:
     frame: str
     lidar: Lidar | None
     provenance: dict[str, Any]
+    motion: type[MotionModel] = Differential
+    response: Response = field(default_factory=Response)
+
+    @property
+    def places(self) -> tuple[str, ...]:
+        """The names that were marked while teaching, or added since."""
+        return tuple(self.features.place_poses)
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The names of the reward's dimensions: states, then actions."""
-        return (*self.features.floors, *self.features.actions)
+        return (
+            *self.features.floors,
+            *(self.motion.actions[i] for i in action_columns(self.features, self.motion)),
+        )
 
     def log_reward(self, rows: ArrayLike) -> Array:
         """Give the log proximal reward of (M, D) rows with these `columns`."""
@@ -59,6 +76,9 @@ class Model:
         return {
             "features": self.features.name,
             "reward": self.provenance["settings"]["reward"],
+            "motion": self.motion.name,
+            "response": self.response._asdict(),
+            "places": list(self.places),
             "episodes": len(episodes),
             "duration_s": sum(each["duration_s"] for each in episodes),
             "path_length_m": sum(each["path_length_m"] for each in episodes),
@@ -87,6 +107,8 @@ class Model:
         drives = self.demonstrations
         header = {
             "features": self.features.name,
+            "motion": self.motion.name,
+            "response": self.response._asdict(),
             "limits": self.limits._asdict(),
             "frame": self.frame,
             "lidar": _lidar_header(self.lidar),
@@ -106,6 +128,7 @@ class Model:
             "demonstrations": np.vstack(
                 [np.column_stack([each.time, each.pose, each.action]) for each in drives]
             ),
+            "sideways": np.concatenate([each.velocity[:, 1] for each in drives], dtype=np.float32),
         }
         return archive.pack(header, arrays | {f"features.{k}": v for k, v in self.features.arrays().items()})
 
@@ -150,37 +173,40 @@ def _numbers(kind: Any, values: dict[str, Any] | None) -> Any:
 
 
 def _views(stored: Any) -> Views | None:
-    """Format 1 holds one field of view, and format 2 a list of them."""
-    views = [
-        FieldOfView(**each | {"origin": tuple(each.get("origin", (0.0, 0.0)))})
-        for each in ([stored] if isinstance(stored, dict) else stored or [])
-    ]
+    views = [FieldOfView(**each | {"origin": tuple(each.get("origin", (0.0, 0.0)))}) for each in stored or []]
     return views[0] if len(views) == 1 else views or None
 
 
 def _assemble(header: dict[str, Any], arrays: dict[str, Array]) -> Model:
+    migrate(header, arrays)
     own = {
         name.removeprefix("features."): each for name, each in arrays.items() if name.startswith("features.")
     }
-    features = feature_set(header["features"])(**own)
+    features = feature_set(header["features"]).from_arrays(own)
+    motion, stated = MOTION_MODELS[header["motion"]], Response(**header["response"])
+    response = stated._replace(gains=as_velocity(stated.gains))
     states = len(features.floors)
-    count, dimensions = len(arrays["centres"]), states + len(features.actions)
+    count, dimensions = len(arrays["centres"]), states + len(action_columns(features, motion))
     lengths = [each["rows"] for each in header["demonstrations"]]
     shapes = {
         "centres": (count, dimensions),
         "weights": (count,),
         "coefficients": (count,),
         "bandwidth": (dimensions,),
-        "snippets": (count, SNIPPET_STEPS, 2),
+        "snippets": (count, SNIPPET_STEPS, len(motion.actions)),
         "body": (len(arrays["body"]), 2),
         "demonstrations": (sum(lengths), 6),
+        "sideways": (sum(lengths),),
     }
     for name, shape in shapes.items():
         if arrays[name].shape != shape:
             raise ValueError(f"{name} has shape {arrays[name].shape}, not {shape}")
     limits = _numbers(Limits, header["limits"])
-    if not (limits.min_speed <= 0 <= limits.max_speed and min(limits[2:]) > 0):
-        raise ValueError(f"impossible {limits}")
+    if not (
+        limits.min_speed <= 0 <= limits.max_speed
+        and min(*limits[2:7], *response.gains) > 0 <= min(limits[7:])
+    ):
+        raise ValueError(f"impossible {limits} or {response}")
     if not ((arrays["weights"] > 0).all() and (arrays["coefficients"] > 0).any() and lengths):
         raise ValueError("it holds no demonstrated weight")
     if not (arrays["bandwidth"] > 1e-9).all():
@@ -191,21 +217,26 @@ def _assemble(header: dict[str, Any], arrays: dict[str, Array]) -> Model:
     if lidar is not None:
         mount, view = _numbers(Mount, lidar["mount"]), _views(lidar["view"])
         lidar = Lidar(str(lidar["frame"]), mount, view, arrays["body"].astype(float))
-    tables = np.split(arrays["demonstrations"], np.cumsum(lengths)[:-1])
+    tables = np.split(
+        np.column_stack([arrays["demonstrations"], arrays["sideways"]]), np.cumsum(lengths)[:-1]
+    )
     drives = tuple(
         Demonstration(
             rows[:, 0],
             rows[:, 1:4],
-            rows[:, 4:],
+            rows[:, 4:6],
             None,
             None,
             str(each["source"]),
             frame,
             lidar,
             each["correction"],
+            rows[:, 6] if limits.max_sideways_speed else None,
         )
         for rows, each in zip(tables, header["demonstrations"], strict=True)
     )
     experience = Experience(centres, arrays["weights"], bandwidth, arrays["snippets"], states)
     reward = KernelReward(centres, arrays["coefficients"], bandwidth, states)
-    return Model(features, experience, reward, limits, drives, frame, lidar, header["provenance"])
+    return Model(
+        features, experience, reward, limits, drives, frame, lidar, header["provenance"], motion, response
+    )

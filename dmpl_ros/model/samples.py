@@ -10,7 +10,7 @@ from dmpl_ros.errors import RecordingError
 from dmpl_ros.features.base import FeatureSet
 from dmpl_ros.geometry import Array
 from dmpl_ros.model.experience import SNIPPET_PERIOD, SNIPPET_STEPS, Experience
-from dmpl_ros.model.limits import Limits
+from dmpl_ros.motion.base import MotionModel
 from dmpl_ros.rewards.centres import choose_centres
 
 _LEAST_MOVING_ROWS = 5
@@ -30,16 +30,16 @@ def without_idling(demonstrations: Sequence[Demonstration], kind: type[FeatureSe
     return moving
 
 
-def action_columns(features: FeatureSet) -> list[int]:
-    """Give the positions in (v, w) of the actions that the density covers."""
-    return [("v", "w").index(name) for name in features.actions]
+def action_columns(features: FeatureSet, motion: MotionModel | type[MotionModel]) -> list[int]:
+    """Give the positions, among the motion model's actions, of those that the density covers."""
+    return [i for i in range(len(motion.actions)) if ("w" if i else "v") in features.actions]
 
 
 class Samples(NamedTuple):
     """(N, D) states and actions, their (N,) weights, and the actions that came after each.
 
     Attributes:
-        actions: (N, 2) v and w, whether or not the features use both.
+        actions: (N, A) all of the motion model's, whether or not the features use each.
         last_rows: (N,) the index of the last row of each row's demonstration.
     """
 
@@ -50,20 +50,24 @@ class Samples(NamedTuple):
 
     @classmethod
     def gather(
-        cls, features: FeatureSet, drives: Sequence[Demonstration], states: Sequence[Array], limits: Limits
+        cls,
+        features: FeatureSet,
+        motion: MotionModel,
+        drives: Sequence[Demonstration],
+        states: Sequence[Array],
     ) -> "Samples":
         """Join each drive's (N, S) states to its actions."""
         actions, lengths = (
-            np.concatenate([each.action for each in drives]),
+            np.concatenate([motion.demonstrated(each) for each in drives]),
             [len(each.time) for each in drives],
         )
         last_rows = np.repeat(np.cumsum(lengths) - 1, lengths)
-        return cls(*_weighted_rows(features, np.concatenate(states), actions, limits), last_rows)
+        return cls(*_weighted_rows(features, np.concatenate(states), actions, motion), last_rows)
 
-    def with_imagined(self, features: FeatureSet, limits: Limits) -> "Samples":
+    def with_imagined(self, features: FeatureSet, motion: MotionModel) -> "Samples":
         """Add the rows that the features infer from these. Each one's action goes on unchanged."""
         states, actions, worth = features.imagine(self.rows[:, : len(features.floors)], self.actions)
-        rows, weights, actions = _weighted_rows(features, states, actions, limits)
+        rows, weights, actions = _weighted_rows(features, states, actions, motion)
         extra = (rows, worth * weights, actions, len(self.rows) + np.arange(len(rows)))
         return Samples(*map(np.concatenate, zip(self, extra, strict=True)))
 
@@ -76,15 +80,12 @@ class Samples(NamedTuple):
 
 
 def _weighted_rows(
-    features: FeatureSet, states: Array, actions: Array, limits: Limits
+    features: FeatureSet, states: Array, actions: Array, motion: MotionModel
 ) -> tuple[Array, Array, Array]:
     if states.shape[1:] != (len(features.floors),) or not np.isfinite(states).all():
         raise RecordingError(f"the {features.name} features must give one finite state for each of `floors`")
-    actions = actions.clip(
-        (limits.min_speed, -limits.max_turn_rate), (limits.max_speed, limits.max_turn_rate)
-    )
+    actions = actions.clip(motion.low, motion.high)
     # Weighting by speed counts metres, not seconds, so a slow stretch does not outvote the rest.
-    weights = (
-        np.abs(actions / (max(limits.top_speed, 1e-3), limits.max_turn_rate)).max(axis=1) + _WEIGHT_AT_REST
-    )
-    return np.hstack([states, actions[:, action_columns(features)]]), weights, actions
+    speed, turn_rate = max(motion.limits.top_speed, 1e-3), motion.limits.max_turn_rate
+    weights = np.abs(motion.velocities(actions.T).T / (speed, speed, turn_rate)).max(axis=1) + _WEIGHT_AT_REST
+    return np.hstack([states, actions[:, action_columns(features, motion)]]), weights, actions

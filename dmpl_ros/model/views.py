@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from dmpl_ros.errors import DmplError
-from dmpl_ros.features.route import RouteFeatures
 from dmpl_ros.geometry import Array, as_pose
 from dmpl_ros.model.model import Model
 from dmpl_ros.model.samples import action_columns
@@ -41,10 +40,11 @@ def states_at(model: Model, poses: Array, observation: Observation | None = None
     return features.states(np.array(poses.T[:, None, :], float, order="C"), np.zeros(1), observation)[:, 0].T
 
 
-def reward_at(model: Model, poses: Array, actions: Array, observation: Observation | None = None) -> Array:
-    """Give the (M,) log reward of taking (M, 2) `actions` at (M, 3) `poses`."""
-    states = states_at(model, poses, observation)
-    return model.log_reward(np.hstack([states, actions[:, action_columns(model.features)]]))
+def reward_at(model: Model, poses: Array, twists: Array, observation: Observation | None = None) -> Array:
+    """Give the (M,) log reward of driving at (M, 2) `twists`, each a v and a w, at (M, 3) `poses`."""
+    motion = model.motion(model.limits, model.response.wheelbase)
+    actions = motion.actions_for(np.insert(twists, 1, 0.0, axis=1).T)[action_columns(model.features, motion)]
+    return model.log_reward(np.hstack([states_at(model, poses, observation), actions.T]))
 
 
 def reward_map(model: Model, resolution: float = 0.04, observation: Observation | None = None) -> RewardMap:
@@ -54,8 +54,7 @@ def reward_map(model: Model, resolution: float = 0.04, observation: Observation 
     `observation`, at its heading. Cells grow if there would be more than a million.
     """
     experience = model.experience
-    is_route = isinstance(model.features, RouteFeatures)
-    if is_route:
+    if model.features.positional:
         low, high = (
             experience.centres[:, :2].min(axis=0) - _BORDER,
             experience.centres[:, :2].max(axis=0) + _BORDER,
@@ -72,7 +71,7 @@ def reward_map(model: Model, resolution: float = 0.04, observation: Observation 
     x, y = np.meshgrid(
         *(np.arange(a + resolution / 2, b, resolution) for a, b in zip(low, high, strict=True))
     )
-    if observation is None or is_route:
+    if observation is None or model.features.positional:
         states, bandwidth = np.stack([x.ravel(), y.ravel()]), np.maximum(experience.bandwidth[:2], resolution)
     else:
         poses = np.column_stack([x.ravel(), y.ravel(), np.full(x.size, observation.pose[2])])

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from dmpl_ros.control.motion import roll_out
 from dmpl_ros.demonstration import Demonstration
 from dmpl_ros.features.lane import LaneFeatures
 from dmpl_ros.features.road import ROADS
-from dmpl_ros.geometry import Array, compose
+from dmpl_ros.geometry import IDENTITY, Array, compose
+from dmpl_ros.motion.differential import Differential
+from dmpl_ros.motion.limits import Limits
 from dmpl_ros.paper.mdp import SPEEDS
 from dmpl_ros.paper.optimising import Convergence, maximise
 from dmpl_ros.paper.rewards import LinearReward, linear_basis
@@ -58,7 +59,8 @@ def _random_rollouts(
     # Unless some rollouts steer as gently as the teacher, the objective has no maximum.
     controls[:, :, 1] *= rng.random((count, 1)) ** 2
     controls = np.ascontiguousarray(controls.repeat(HOLD, axis=1).T)
+    unicycle = Differential(Limits(0.0, SPEEDS[-1], MAX_TURN_RATE, *[np.inf] * 4))
     starts = drive.pose[rng.integers(len(drive.pose), size=count)]
-    poses = compose(starts[:, None], roll_out(np.zeros(5), controls, STEP, False).T).T
+    poses = compose(starts[:, None], unicycle.roll_out(IDENTITY, np.zeros(2), controls, STEP).T).T
     states = features.states_among(poses, np.tile(np.asarray(drive.vehicles)[0], (STEPS, 1, 1)))
     return linear_basis(np.dstack([*states, controls[0]])).mean(axis=0)

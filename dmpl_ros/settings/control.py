@@ -31,6 +31,13 @@ class ControllerSettings(Settings):
     patience: float = setting(
         6.0, "Stop after driving this long without progress.", unit="s", low=0.5, high=1e6
     )
+    reroute_after: float = setting(
+        5.0,
+        "On an errand, look for another way after being blocked for this long.",
+        unit="s",
+        low=0,
+        high=1e6,
+    )
     min_familiarity: float = setting(
         0.001,
         "Stop where the state is less familiar than this. Route models use the distance instead.",
@@ -38,18 +45,52 @@ class ControllerSettings(Settings):
         high=1,
     )
 
-    max_speed: float | None = setting(None, "Unset: as demonstrated.", unit="m/s", low=0.01, high=100)
-    max_reverse_speed: float | None = setting(None, "Unset: as demonstrated.", unit="m/s", low=0, high=100)
-    max_turn_rate: float | None = setting(None, "Unset: as demonstrated.", unit="rad/s", low=0.01, high=20)
+    max_speed: float | None = setting(
+        None, "The highest speed. Unset: as demonstrated.", unit="m/s", low=0.01, high=100
+    )
+    max_reverse_speed: float | None = setting(
+        None, "The highest speed in reverse. Unset: as demonstrated.", unit="m/s", low=0, high=100
+    )
+    max_sideways_speed: float | None = setting(
+        None,
+        "The highest sideways speed of an omnidirectional base. Unset: as demonstrated.",
+        unit="m/s",
+        low=0,
+        high=100,
+    )
+    max_steering_angle: float | None = setting(
+        None,
+        "The largest steering angle of an Ackermann base. Unset: as demonstrated.",
+        unit="rad",
+        low=0.01,
+        high=1.5,
+    )
+    max_steering_rate: float | None = setting(
+        None, "How fast its steering may turn. Unset: as demonstrated.", unit="rad/s", low=0.01, high=100
+    )
+    max_turn_rate: float | None = setting(
+        None, "The highest turn rate. Unset: as demonstrated.", unit="rad/s", low=0.01, high=20
+    )
     max_acceleration: float | None = setting(
         None,
-        "Also the braking that stopping distances assume. Unset: as demonstrated.",
+        "How quickly the speed may change. Stopping distances assume no more. Unset: as demonstrated.",
+        unit="m/s^2",
+        low=0.01,
+        high=1e3,
+    )
+    braking: float | None = setting(
+        None,
+        "How hard the base brakes, for stopping distances. Unset: as the demonstrations showed.",
         unit="m/s^2",
         low=0.01,
         high=1e3,
     )
     max_turn_acceleration: float | None = setting(
-        None, "Unset: as demonstrated.", unit="rad/s^2", low=0.01, high=1e3
+        None,
+        "How quickly the turn rate may change. Unset: as demonstrated.",
+        unit="rad/s^2",
+        low=0.01,
+        high=1e3,
     )
     demonstrated_limits: bool = setting(
         True,
@@ -65,6 +106,13 @@ class ControllerSettings(Settings):
         low=0,
         high=1,
     )
+    steering_bias: float | None = setting(
+        None,
+        "How much the robot turns left without being told to. Unset: measured while driving.",
+        unit="rad/m",
+        low=-1,
+        high=1,
+    )
 
     check_obstacles: bool = setting(True, "Keep the footprint clear of the scan and of other cars.")
     footprint_radius: float = setting(
@@ -76,6 +124,14 @@ class ControllerSettings(Settings):
         unit="m",
         low=-20,
         high=20,
+    )
+    self_filter: tuple[float, ...] = setting(
+        (),
+        "An outline, as x1, y1, x2, y2, ..., inside which lidar returns are the robot itself and are"
+        " ignored.",
+        unit="m",
+        low=-5,
+        high=5,
     )
     margin: float = setting(
         0.05, "The gap to keep between the footprint and obstacles.", unit="m", low=0, high=5
@@ -93,7 +149,7 @@ class ControllerSettings(Settings):
     )
     idle_cost: float = setting(
         2.0,
-        "Taken off the score of standing still, which the fit leaves out but smoothing puts back.",
+        "A penalty on rollouts that stand still, so that the robot does not dawdle.",
         unit="nats",
         low=0,
         high=100,
@@ -120,8 +176,9 @@ class ControllerSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.footprint and (len(self.footprint) % 2 or len(self.footprint) < 6):
-            raise SettingsError("footprint must list x and y of three or more corners")
+        for name, outline in (("footprint", self.footprint), ("self_filter", self.self_filter)):
+            if outline and (len(outline) % 2 or len(outline) < 6):
+                raise SettingsError(f"{name} must list x and y of three or more corners")
         if not 1 <= self.steps <= _MAX_STEPS:
             raise SettingsError(
                 f"horizon must be 1 to {_MAX_STEPS} times step, not {self.horizon / self.step:g}"

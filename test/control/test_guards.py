@@ -10,8 +10,9 @@ from scipy.integrate import solve_ivp
 from support.driving import line_model, loop_model, repeat
 
 from dmpl_ros import Controller, DmplError, Observation, Status
-from dmpl_ros.control.motion import roll_out
 from dmpl_ros.control.sampling import discounted_means, softmax_average
+from dmpl_ros.motion.differential import Differential
+from dmpl_ros.motion.limits import Limits
 from dmpl_ros.sim.episodes import PERIOD, drive
 from dmpl_ros.sim.robot import SimulatedRobot
 
@@ -138,15 +139,16 @@ def test_rollouts_match_an_ode_solver(seed, ramped):
         return v * np.cos(pose[2]), v * np.sin(pose[2]), w
 
     expected = solve_ivp(unicycle, (0, 1.6), (1, 2, 3), max_step=0.02, rtol=1e-7).y[:, -1]
-    found = roll_out(np.array([1, 2, 3, 0.5, 0.5]), actions[:, :, None].copy(), 0.2, ramped)[:, -1, 0]
+    motion = Differential(Limits(-1, 1, 1, 1 if ramped else np.inf, 1, 1, 1))
+    found = motion.roll_out((1.0, 2.0, 3.0), np.full(2, 0.5), actions[:, :, None].copy(), 0.2)[:, -1, 0]
     np.testing.assert_allclose(found, expected, atol=2e-3)
 
 
 def test_scores_and_the_softmax_match_their_formulas():
     rng = np.random.default_rng(0)
-    rewards, actions, lengths = rng.normal(size=(6, 20)), rng.normal(size=(2, 6, 20)), rng.integers(1, 7, 20)
-    expected = [np.average(rewards[:n, k], weights=0.9 ** np.arange(n)) for k, n in enumerate(lengths)]
-    scores = discounted_means(rewards, lengths, 0.9)
+    rewards, actions = rng.normal(size=(6, 20)), rng.normal(size=(2, 6, 20))
+    expected = np.average(rewards, axis=0, weights=0.9 ** np.arange(6))
+    scores = discounted_means(rewards, 0.9)
     np.testing.assert_allclose(scores, expected)
     np.testing.assert_allclose(
         softmax_average(actions, scores, 0.5)[:, :, 0], np.average(actions, 2, np.exp(scores / 0.5))

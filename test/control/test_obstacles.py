@@ -7,29 +7,38 @@ from hypothesis import strategies as st
 from support.driving import line, line_model, posts, repeat
 
 from dmpl_ros import Controller, Observation, Status, fit
-from dmpl_ros.control.footprint import Footprint, clearances
-from dmpl_ros.control.obstacles import Obstacles
+from dmpl_ros.control.obstacles.footprint import Footprint, clearances
 from dmpl_ros.geometry import compose, transform_points
-from dmpl_ros.lidar import FieldOfView, Lidar, Mount
-from dmpl_ros.settings.control import ControllerSettings
+from dmpl_ros.lidar import Lidar, Mount
 from dmpl_ros.sim.episodes import drive
 from dmpl_ros.sim.lessons import teach_route
 from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.sim.world import World
 from testbed.obstacles import ROBOT, with_obstacle
 
+SHELL = (0.18, 0.14, -0.18, 0.14, -0.18, -0.14, 0.18, -0.14)
 LONG_NOSE = (0.7, 0.2, -0.2, 0.2, -0.2, -0.2, 0.7, -0.2)
 
 
-@given(st.integers(0, 2**32 - 1), st.sampled_from([(), LONG_NOSE]), st.sampled_from([1, 21]))
+@given(st.integers(0, 2**32 - 1), st.sampled_from([(), LONG_NOSE]), st.sampled_from([1, 50]))
 def test_clearances_match_a_direct_calculation(seed, outline, count):
-    rng, shape = np.random.default_rng(seed), Footprint(ControllerSettings(footprint=outline))
+    rng, shape = np.random.default_rng(seed), Footprint(outline, 0.22)
     origin, local, points = (5e5, 5e6, 1.0), rng.uniform(-2, 2, (3 * count, 3)), rng.uniform(-3, 3, (40, 2))
-    poses = np.ascontiguousarray(compose(origin, local).T).reshape(3, 3, count)
+    poses = np.ascontiguousarray(compose(origin, local).T)
     offsets = transform_points(local[:, None] * (0, 0, -1), points - local[:, None, :2])
     boxed = np.maximum(np.abs(offsets[..., 0] - 0.25) - 0.45, np.abs(offsets[..., 1]) - 0.2)
-    gaps = boxed if outline else np.hypot(offsets[..., 0], offsets[..., 1]) - 0.22
-    found = clearances(poses, origin, points, shape.edges, shape.radius, 0.1)
+    gaps = np.maximum(
+        np.hypot(offsets[..., 0], offsets[..., 1]) - shape.radius, boxed if outline else -np.inf
+    )
+    gaps += (allowances := rng.uniform(0, 0.05, 40))
+    found = clearances(
+        poses,
+        origin,
+        np.column_stack([points, allowances]).astype(np.float32),
+        shape.edges,
+        shape.radius,
+        0.1,
+    )
     np.testing.assert_allclose(found.ravel(), np.minimum(gaps.min(axis=1), 0.1), atol=1e-4)
 
 
@@ -70,24 +79,8 @@ def test_a_route_that_ends_at_a_wall_is_finished_and_a_near_wall_can_be_left():
     assert repeat(line_model(), world=World(walls))[0].succeeded
 
 
-def test_what_has_left_the_lidars_view_is_remembered_for_a_while():
-    obstacles = Obstacles(Footprint(ControllerSettings()), 0.05, np.empty((0, 2)))
-    front_half = FieldOfView(0.0, np.pi)
-    for time, yaw, points, expected in [
-        (0, 0, [[1.0, 0]], [[1, 0]]),
-        (1, np.pi, [], [[-1, 0]]),
-        (9, np.pi, [], [[-1, 0]]),
-        (12, np.pi, [], []),
-    ]:
-        seen = Observation(
-            float(time), (0.0, 0.0, float(yaw)), points=np.reshape(points, (-1, 2)), view=front_half
-        )
-        obstacles.see(seen, seen.pose)
-        np.testing.assert_allclose(obstacles.points, np.reshape(expected, (-1, 2)), atol=1e-6)
-
-
 @pytest.mark.parametrize(("body", "learned"), [([[0.1, 0.1], [-0.15, 0.0]], False), ([[0.25, 0.0]], True)])
-def test_the_robots_own_body_is_masked(body, learned):
+def test_the_robots_own_body_is_masked_if_it_was_taught_or_configured(body, learned):
     model = (
         fit(replace(line(), lidar=Lidar("laser", Mount(), None, np.array(body)))) if learned else line_model()
     )
@@ -99,7 +92,9 @@ def test_the_robots_own_body_is_masked(body, learned):
             seen, points=np.vstack([flickering + rng.normal(0, 0.005, flickering.shape), [np.nan, np.inf]])
         )
 
-    run = drive(Controller(model), SimulatedRobot((0, 0, 0)), sense=with_body)
+    run = drive(
+        Controller(model, self_filter=() if learned else SHELL), SimulatedRobot((0, 0, 0)), sense=with_body
+    )
     assert run.succeeded and not run.statuses[Status.BLOCKED]
 
 

@@ -36,11 +36,9 @@ def test_rollout_states_match_the_formula(seed):
     rng = np.random.default_rng(seed)
     points, ahead, origin = rng.uniform(-3, 3, (200, 2)), rng.uniform(-1, 1, (21, 3)), (6e5, 5e6, 2.0)
     poses = np.ascontiguousarray(compose(origin, ahead).T).reshape(3, 3, 7)
-    found = (
-        LidarFeatures()
-        .states(poses, np.zeros(3), Observation(0, origin, points=points, course=1.5))
-        .reshape(6, -1)
-    )
+    features = LidarFeatures()
+    features.remember(Observation(0, (*origin[:2], 1.5)))
+    found = features.states(poses, np.zeros(3), Observation(0, origin, points=points)).reshape(6, -1)
     x, y, _ = np.moveaxis(relative(ahead[:, None], np.pad(thin_points(points), ((0, 0), (0, 1)))), -1, 0)
     for row, bearing in enumerate(np.radians([-85, -42, 0, 42, 85])):
         stretched = np.hypot(x, y) * (1 + 8 * (1 - np.cos(np.arctan2(y, x) - bearing)))

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from dmpl_ros.control.footprint import Footprint
+from dmpl_ros.control.obstacles.footprint import Footprint
 from dmpl_ros.settings.control import ControllerSettings
 from dmpl_ros.settings.nodes import TopicSettings
 from dmpl_ros.settings.parameter_file import read_parameters, read_yaml
@@ -20,7 +20,8 @@ SIZES = {
 def test_a_robot_file_is_valid_and_its_footprint_has_the_makers_size(robot):
     path = CONFIG / f"robot_{robot}.yaml"
     TopicSettings.from_mapping(read_yaml(path)["topics"]["ros__parameters"])
-    outline = Footprint(ControllerSettings.from_mapping(read_parameters(path, "controller_node"))).outline
+    settings = ControllerSettings.from_mapping(read_parameters(path, "controller_node"))
+    outline = Footprint(settings.footprint, settings.footprint_radius).outline
     assert outline.max(axis=0) - outline.min(axis=0) == pytest.approx(SIZES[robot], abs=0.004)
 
 

@@ -1,0 +1,1 @@
+"""Critics: each gives one score or one veto over the rollouts."""

@@ -1,0 +1,175 @@
+"""Driving one leg of a reference path: turn to face it, track it, and come to rest at its end."""
+
+import math
+
+import numpy as np
+
+from dmpl_ros.compiled import compiled, cos_sin
+from dmpl_ros.control.critics.base import Critic, Rollouts
+from dmpl_ros.control.critics.collisions import Collisions
+from dmpl_ros.control.critics.control_cost import ControlCost
+from dmpl_ros.control.critics.reward import LearnedReward
+from dmpl_ros.control.decision import BLOCKED, Standstill, Status
+from dmpl_ros.control.following.corridor import Corridor
+from dmpl_ros.control.following.reference import Stretch
+from dmpl_ros.control.following.tracking import (
+    ARRIVED,
+    REFERENCE,
+    TEACHER,
+    TRACKER,
+    feasible_pace,
+    track,
+    turning,
+)
+from dmpl_ros.control.missions.base import Aim
+from dmpl_ros.control.planner import Guide
+from dmpl_ros.control.situation import Setup, Situation
+from dmpl_ros.features.spine import SPACING, advance, pose_distance
+from dmpl_ros.geometry import Array, Pose, as_velocity, relative_pose
+
+# The planner varies the tracker's plan by this share of each action's range at most, and by less in a creep.
+_SPREAD, _CREEP = 0.5, 0.25
+_APPROACH_SLACK = 0.4
+_TURNED = 0.06
+_WAITING = 0.02
+
+
+class Follower:
+    """Tracks the robot along a leg, and gives the aim that drives it.
+
+    Args:
+        tolerance: The robot first turns on the spot if it faces further than this from the leg's heading.
+
+    Attributes:
+        along: The progress from the leg's first station.
+        off: The distance from the line, counting heading.
+        state: The robot's route state, as the reward sees it.
+    """
+
+    def __init__(self, leg: Stretch, setup: Setup, tolerance: float) -> None:
+        self._setup, self._tolerance = setup, tolerance
+        self.along = self.off = 0.0
+        self.state: Array | None = None
+        self._pose: Pose | None = None
+        self._closest, self._setting_off = math.inf, True
+        self._control_cost = ControlCost()
+        self._critics: list[Critic] = [
+            LearnedReward(setup, self._states),
+            self._control_cost,
+            Collisions(setup),
+        ]
+        self._take(leg, None)
+
+    @property
+    def taught_progress(self) -> float:
+        """The progress, in the model, of the station that the robot is at."""
+        return float(self.leg.taught[round(self.along / SPACING), 3])
+
+    def extend(self, following: Stretch) -> float:
+        """Carry the leg on along another stretch, and drop what lies behind. Give how much that was."""
+        behind = min(int(self.along / SPACING), len(self.leg.poses) - 2)
+        self._take(self.leg.from_station(behind).joined(following), self.corridor.offsets[behind:])
+        self.along -= behind * SPACING
+        return behind * SPACING
+
+    def locate(self, pose: Pose) -> None:
+        """Move on to `pose`, or raise `Standstill` if that is too far off."""
+        x, y, yaw = self._pose or pose
+        travelled, self._pose = pose_distance(pose[0] - x, pose[1] - y, pose[2] - yaw), pose
+        lookahead = 0.0 if self._setting_off else 0.2 + min(self.off, 0.8)
+        self.along, self.off = advance(
+            self.corridor.line, self.along, travelled * (not self._setting_off), lookahead, *pose
+        )
+        limit, station = self._setup.settings.max_route_distance, round(self.along / SPACING)
+        apart = (
+            outside(self.corridor.line[station], self.leg.room[station], pose)
+            if self.off > limit
+            else self.off
+        )
+        self._closest = min(self._closest, apart)
+        if apart > max(limit, self._closest + _APPROACH_SLACK):
+            raise Standstill(Status.STRAYED, f"The robot strayed {apart:.2f} m from the demonstrated route.")
+
+    def aim(self, now: Situation) -> Aim | None:
+        """Give the aim along the leg; None once the robot has reached its end."""
+        _, settings, motion, _ = self._setup
+        if self._setting_off and (action := self._turn_to_face(now)) is not None:
+            return Aim(action=action)
+        self.waits_at = self.corridor.open_until(self.along, now.observation.time)
+        end, velocity = (
+            min(self.leg.length, self.waits_at),
+            as_velocity(motion.velocities(now.action).tolist()),
+        )
+        timing = settings.step, settings.steps, now.elapsed
+        velocities, self._shifts, along = track(
+            self.corridor.line,
+            self.leg.taught,
+            self._pace,
+            self.along,
+            end,
+            now.pose,
+            velocity,
+            timing,
+            motion.limits,
+            motion.sharpest,
+        )
+        if along >= self.leg.length - ARRIVED:
+            return None
+        if along >= self.waits_at - _WAITING:
+            return Aim(halt=Standstill(*BLOCKED))
+        actions = motion.actions_for(velocities)
+        action, guided = actions[:, TRACKER, 0], actions[:, TRACKER, 1:].copy()
+        if self._setting_off and (preparing := motion.preparation(now.action, action)) is not None:
+            return Aim(action=preparing)
+        self._setting_off, self._action_shifts = False, actions[:, TEACHER] - actions[:, REFERENCE]
+        self.state = _shifted(np.array(now.pose).reshape(3, 1, 1), self._shifts, 0).ravel()
+        pace = pose_distance(*velocities[:, REFERENCE, 0].tolist())
+        spread = (motion.high - motion.low) * (_SPREAD * min(pace / _CREEP, 1.0) ** 2 + 1e-3)
+        spread[0] = min(spread[0], _SPREAD * pace + 1e-3)
+        self._control_cost.centre_on(guided, spread, now.action, self._setup)
+        return Aim(self._critics, Guide(action, guided, spread))
+
+    def _take(self, leg: Stretch, offsets: Array | None) -> None:
+        self.leg, self.corridor, self.waits_at = leg, Corridor(leg, self._setup, offsets), math.inf
+        self._pace = feasible_pace(leg.pace, 1.2 * self._setup.motion.limits.braking)
+
+    def _turn_to_face(self, now: Situation) -> Array | None:
+        error = math.remainder(self.leg.poses[round(self.along / SPACING), 2] - now.pose[2], math.tau)
+        motion = self._setup.motion
+        if abs(error) < self._tolerance or motion.sharpest < math.inf:
+            return None
+        self._tolerance = min(self._tolerance, _TURNED)
+        if now.action[0]:
+            return motion.braked(now.action, now.elapsed)
+        return turning(error, motion, now.elapsed)
+
+    def _states(self, now: Situation, rollouts: Rollouts) -> tuple[Array, Array]:
+        """Show the reward how each rollout differs from the line, at the taught pose that the line stands
+        for.
+        """
+        return _shifted(rollouts.poses, self._shifts, 1), rollouts.actions + self._action_shifts[:, 1:, None]
+
+
+def outside(station: Array, room: Array, pose: Pose) -> float:
+    """Give the distance from `pose` to the room that the demonstrations took beside a station's pose."""
+    ahead, left, _ = relative_pose(station.tolist(), pose)
+    return math.hypot(ahead, max(left - room[1], room[0] - left, 0.0))
+
+
+@compiled
+def _shifted(poses: Array, shifts: Array, first: int) -> Array:
+    """Give the (5, T, K) route states of (3, T, K) `poses`, moved by the `shifts` of `track`
+    from `first` on.
+    """
+    states = np.empty((5, *poses.shape[1:]))
+    for t in range(poses.shape[1]):
+        x, y, yaw, progress = shifts[:, first + t]
+        for k in range(poses.shape[2]):
+            states[2, t, k], states[3, t, k] = cos_sin(poses[2, t, k] + yaw)
+        for k in range(poses.shape[2]):
+            states[0, t, k], states[1, t, k], states[4, t, k] = (
+                poses[0, t, k] + x,
+                poses[1, t, k] + y,
+                progress,
+            )
+    return states

@@ -1,0 +1,103 @@
+"""What one scan says about a place: that it is still taken, that it is free, or nothing."""
+
+import math
+
+import numpy as np
+
+from dmpl_ros.compiled import bearing, compiled, wrapped
+from dmpl_ros.geometry import Array
+from dmpl_ros.lidar import FieldOfView
+
+UNSEEN, TAKEN, FREE = 0, 1, 2
+# Returns this near in range, in metres and as a share of it, come from the same surface.
+_SAME_RANGE, _SAME_SHARE = 0.03, 0.01
+# Nothing thinner than this is expected, so beams that are this near together miss nothing.
+THINNEST = 0.02
+_USUAL_RESOLUTION, _FINEST, _COARSEST = np.radians([1.0, 0.25, 4.0]).tolist()
+_LEAST_GAPS = 4
+
+
+def resolution_of(view: FieldOfView, points: Array, known: float | None) -> float:
+    """Give the angle between beams: as stated, as neighbouring returns show, or as was `known` before."""
+    if view.resolution:
+        return max(view.resolution, _FINEST)
+    x, y = (points - view.origin).T
+    gaps = np.diff(np.sort(np.arctan2(y, x)))
+    gaps = gaps[gaps < _COARSEST]
+    return max(float(np.median(gaps)), _FINEST) if len(gaps) >= _LEAST_GAPS else known or _USUAL_RESOLUTION
+
+
+@compiled
+def _polar(points: Array, x: float, y: float, bins: int) -> tuple[Array, Array]:
+    """Give each point's range from (x, y), and its bearing as a number of bins from straight behind."""
+    ranges, slots = np.empty(len(points)), np.empty(len(points))
+    dx, dy = points[:, 0] - x, points[:, 1] - y
+    for i in range(len(points)):
+        ranges[i] = math.sqrt(dx[i] * dx[i] + dy[i] * dy[i])
+        slots[i] = min(max((bearing(dx[i], dy[i]) / math.tau + 0.5) * bins, 0.0), bins - 0.5)
+    return ranges, slots
+
+
+@compiled
+def look(
+    scan: Array,
+    places: Array,
+    widths: Array,
+    view: tuple[float, float, float, float, float, float, bool],
+    reach: float,
+    verdicts: Array,
+    scan_widths: Array,
+    seen_before: Array,
+) -> None:
+    """Hold one lidar's (N, 2) `scan` against (M, 2) remembered `places`, both in the base frame.
+
+    Args:
+        widths: (M,) how wide the thing at each place is at least. Beams further apart prove nothing.
+        view: The lidar's centre, width, x, y, nearest range, resolution, and whether it is planar.
+        reach: How far it is known to see.
+        verdicts: (M,) raised to `TAKEN` or `FREE` wherever this lidar can tell.
+        scan_widths: (N,) raised to the width that neighbouring beams show each return to have.
+        seen_before: (N,) set where a return lies on a remembered place.
+    """
+    centre, width, x, y, nearest, resolution, planar = view
+    bins = round(math.tau / resolution)
+    ranges, slots = _polar(scan, x, y, bins)
+    # Two bins more at each end repeat those of the other, so that neighbours need no wrapping.
+    depth = np.full(bins + 4, np.inf)
+    for i in range(len(scan)):
+        depth[int(slots[i]) + 2] = min(depth[int(slots[i]) + 2], ranges[i])
+    for end in range(2):
+        depth[end], depth[bins + 2 + end] = depth[bins + end], depth[2 + end]
+
+    distances, directions = _polar(places, x, y, bins)
+    # What is too near to measure still stops the beams, so their silence there says nothing.
+    shaded, confirmed = np.zeros(bins + 4, np.bool_), np.zeros(bins + 4, np.bool_)
+    for j in range(len(places) if planar else 0):
+        if distances[j] < nearest:
+            shaded[int(directions[j]) + 2] = True
+    half = width / 2 - 2 * resolution if width < math.tau - 2 * resolution else math.inf
+    for j in range(len(places)):
+        distance, at = distances[j], int(directions[j]) + 2
+        if abs(wrapped((directions[j] / bins - 0.5) * math.tau - centre)) > half:
+            continue
+        slack, too_near = _SAME_RANGE + _SAME_SHARE * distance, distance < nearest + _SAME_RANGE
+        taken, beyond = False, 0
+        for near in range(at - 1, at + 2):
+            if abs(depth[near] - distance) <= slack:
+                taken = confirmed[near] = True
+            beyond += depth[near] < np.inf
+        if taken and not too_near:
+            verdicts[j] = max(verdicts[j], TAKEN)
+        elif min(depth[at - 1], depth[at], depth[at + 1]) > distance + slack:
+            passed = beyond >= 2 and (planar or not too_near)
+            silent = not (too_near or shaded[at]) and distance <= reach
+            if (passed or silent) and distance * resolution <= widths[j]:
+                verdicts[j] = FREE
+
+    for i in range(len(scan)):
+        at, beams = int(slots[i]) + 2, 0
+        alike = _SAME_RANGE + 4 * ranges[i] * resolution
+        for near in range(at - 2, at + 3):
+            beams += abs(depth[near] - ranges[i]) <= alike
+        scan_widths[i] = max(scan_widths[i], (beams - 1) * ranges[i] * resolution)
+        seen_before[i] |= confirmed[at]
