@@ -6,7 +6,7 @@
   <maintainer email="maintainers@dmpl-ros.example">dmpl_ros maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- numba, rosbags and mcap come from pip: see docs/install.md. -->
+  <!-- numba and rosbags come from pip: see docs/install.md. -->
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>

@@ -31,12 +31,13 @@ setup(
     ],
     install_requires=[
         "jinja2",
+        "lz4",
         "matplotlib",
-        "mcap",
         "numba>=0.59",
         "numpy>=1.26",
         "pillow",
-        "rosbags>=0.11",
+        # recordings/ uses its ROS 1 record parser and its sqlite3 storage class, which are not public.
+        "rosbags>=0.11,<0.12",
         "ruamel.yaml",
         "scipy>=1.11",
         "threadpoolctl",

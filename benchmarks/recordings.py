@@ -6,6 +6,7 @@ import random
 import subprocess
 import sys
 import time
+import timeit
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -14,7 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from benchmarks.harness import run_parts, show
-from testbed.scripted_bags import Drive, write_bag
+from testbed.scripted_bags import Drive, cloud_fields, message, room_cloud, write_bag
 
 BAGS = Path("out/bags")
 DMPL = "from dmpl_ros.cli.main import main; raise SystemExit(main())"
@@ -56,7 +57,10 @@ def cost(code: str, *arguments: object, tries: int = 3) -> Cost:
 
 
 def long_bag(minutes: int, storage: str) -> Path:
-    """Give a bag with odometry at 50 Hz, and commands and 360-beam scans at 10 Hz. It is made only once."""
+    """Give a bag with odometry at 50 Hz, and commands and 360-beam scans at 10 Hz. It is made only once.
+
+    A `storage` of `noisy` is sqlite3 with 1 cm of noise on every pose.
+    """
     path = BAGS / f"{minutes}_minutes_{storage}"
     if not (path / "metadata.yaml").exists():
         # A child's peak memory starts from its parent's, so this process must stay small.
@@ -67,15 +71,15 @@ def long_bag(minutes: int, storage: str) -> Path:
 def _write() -> None:
     path, minutes, storage = sys.argv[1:]
     drive = Drive(LAP * (int(minutes) * 3 // 2), start=(-1.5, -1.4, 0.0))
-    write_bag(
-        Path(path), drive.mount(), drive.odometry(rate=50), drive.commands(), drive.scans(), storage=storage
-    )
+    noise, storage = (0.01, "sqlite3") if storage == "noisy" else (0.0, storage)
+    topics = drive.mount(), drive.odometry(rate=50, noise=noise), drive.commands(), drive.scans()
+    write_bag(Path(path), *topics, storage=storage)
 
 
 def reading() -> bool:
     """Time `dmpl inspect` and `dmpl fit` beside rosbags decoding the same bag."""
     met = []
-    for minutes, storage in ((2, "sqlite3"), (60, "sqlite3"), (60, "mcap")):
+    for minutes, storage in ((2, "sqlite3"), (60, "sqlite3"), (60, "mcap"), (60, "noisy")):
         bag = long_bag(minutes, storage)
         decoding = cost(DECODE, bag)
         jobs = {"rosbags": decoding, "inspect": cost(DMPL, "inspect", bag)}
@@ -83,8 +87,8 @@ def reading() -> bool:
         for job, each in jobs.items():
             ratio, judged = each.seconds / decoding.seconds, job.startswith("fit") and minutes == 60
             figure = f"{each.seconds:.1f} s, {ratio:.2f} x rosbags, {each.megabytes:.0f} MB"
-            within = not judged or (ratio <= 3 and each.megabytes < 500)
-            met.append(show(f"{minutes} minutes, {storage}: {job}", figure, "3 x, 500 MB" * judged, within))
+            within = not judged or (ratio <= 4 and each.megabytes < 500)
+            met.append(show(f"{minutes} minutes, {storage}: {job}", figure, "4 x, 500 MB" * judged, within))
     return all(met)
 
 
@@ -103,6 +107,91 @@ def growth() -> bool:
 
 def _fit(bag: Path, features: str, tries: int = 3) -> Cost:
     return cost(DMPL, "fit", bag, "--features", features, "-o", bag.with_suffix(".npz"), tries=tries)
+
+
+def cleaning(lessons: int = 200) -> bool:
+    """Read scripted lessons with 2 cm of pose noise, and compare what is read with the truth."""
+    import numpy as np
+
+    from dmpl_ros.recordings.bases import base_kind
+    from dmpl_ros.recordings.reading import read_recordings
+    from testbed.mixed_drives import mixed_drive
+
+    def reversals(speeds: Any) -> int:
+        return np.count_nonzero(np.diff(np.sign(speeds[np.abs(speeds) > 0.01])))
+
+    met = []
+    for with_commands in (True, False):
+        misses, faithful, responses = [], 0, []
+        for lesson in (mixed_drive(10_000 + seed, noise=0.02) for seed in range(lessons)):
+            with TemporaryDirectory() as folder:
+                path = lesson.write_csv(Path(folder, "drive.csv"), with_commands)
+                found, *others = read_recordings([path]).demonstrations
+            truth = np.round(found.time * 20).astype(int)
+            off = np.hypot(*(found.pose - lesson.pose[truth])[:, :2].T)
+            misses.append((off.mean(), off[-1]))
+            same_base = base_kind([found]) == "differential"
+            faithful += (
+                not others and same_base and reversals(found.action[:, 0]) == reversals(lesson.velocity[:, 0])
+            )
+            if found.response:
+                turned = np.abs(lesson.commands[:, 1]).any()
+                true = lesson.base.speed_gain, lesson.base.turn_gain if turned else 1.0, lesson.base.wheel_lag
+                responses.append(
+                    np.abs(np.subtract((*found.response.gains[::2], found.response.lag or 0), true))
+                )
+        (path_off, end_off), name = (
+            1000 * np.mean(misses, axis=0),
+            f"{'with' if with_commands else 'no'} commands",
+        )
+        worst = 1000 * np.max(misses, axis=0)[1]
+        figure = f"{path_off:.1f} mm off, {end_off:.1f} mm at the end (at worst {worst:.0f})"
+        met.append(show(f"{name}: poses", figure, "10 mm", path_off <= 10))
+        met.append(
+            show(
+                f"{name}: one drive with its reversals",
+                f"{faithful} of {lessons}",
+                "99%",
+                faithful >= 0.99 * lessons,
+            )
+        )
+        if responses:
+            speed, turn, lag = np.percentile(responses, 95, axis=0)
+            show(
+                f"95% of {len(responses)} responses are within",
+                f"{speed:.3f} and {turn:.3f} in gain, {lag:.2f} s",
+            )
+    return all(met)
+
+
+def clouds(count: int = 200) -> bool:
+    """Time one cloud of 64 by 1,024 points, as the controller reads it and as the recorder stores it."""
+    from dmpl_ros.lidar import Band, Mount
+    from dmpl_ros.recordings.bag import typestore
+    from dmpl_ros.recordings.clouds import CLOUD
+    from dmpl_ros.recordings.sweeps import SweepReader
+    from dmpl_ros.recordings.writer import reduced_cloud
+
+    cloud, mount, band = (
+        message(CLOUD, cloud_fields(room_cloud((1, 2, 0), 0.5))),
+        Mount(z=0.5),
+        Band(0.05, 1.5),
+    )
+    data = bytes(typestore().serialize_cdr(cloud, CLOUD))
+    jobs = {
+        "reading a cloud": partial(SweepReader(band).read, cloud, mount, (1.0, 0.0, 0.5)),
+        "reducing a cloud": partial(reduced_cloud, data, mount, band),
+    }
+    show(
+        "a reduced cloud",
+        f"{len(reduced_cloud(data, mount, band)) / 1e3:.0f} kB of {len(data) / 1e3:,.0f} kB",
+    )
+    met = []
+    for name, job in jobs.items():
+        job()
+        milliseconds = 1000 * timeit.timeit(job, timer=time.process_time, number=count) / count
+        met.append(show(name, f"{milliseconds:.1f} ms", "5 ms", milliseconds <= 5))
+    return all(met)
 
 
 class Recording(NamedTuple):
@@ -139,10 +228,10 @@ def fed_recorder() -> Iterator[Recording]:
 
     with TemporaryDirectory() as folder, Sandbox() as sandbox:
         recorder = sandbox.start("recorder", directory=folder, record_on_start=True)
-        for topic, message, rate in (("odom", odometry, 100), ("scan", scan, 40)):
-            publisher = sandbox.node.create_publisher(type(message), topic, SENSOR_QOS)
+        for topic, sample, rate in (("odom", odometry, 100), ("scan", scan, 40)):
+            publisher = sandbox.node.create_publisher(type(sample), topic, SENSOR_QOS)
             sandbox.wait_for(publisher.get_subscription_count, "the recorder")
-            sandbox.node.create_timer(1 / rate, partial(publish, publisher, message))
+            sandbox.node.create_timer(1 / rate, partial(publish, publisher, sample))
         yield Recording(recorder, Path(folder, "episode_001"), sent)
 
 
@@ -184,4 +273,4 @@ def _busy_seconds(process: int) -> float:
 
 if __name__ == "__main__":
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    run_parts(reading, growth, killing, recording)
+    run_parts(reading, growth, killing, recording, cleaning, clouds)

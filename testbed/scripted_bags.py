@@ -56,10 +56,16 @@ class Drive:
         """Give the instants at which a topic of this rate speaks."""
         return (round(n / rate, 2) for n in range(int(self.duration * rate + 1e-9) + 1))
 
-    def odometry(self, topic: str = "/odom", rate: float = 20.0, frame: str = "odom") -> Iterator[Entry]:
-        """Give the true poses as Odometry."""
+    def odometry(
+        self, topic: str = "/odom", rate: float = 20.0, frame: str = "odom", noise: float = 0.0
+    ) -> Iterator[Entry]:
+        """Give the true poses as Odometry, with `noise` in metres and radians."""
+        rng = np.random.default_rng(0)
         for time in self.times(rate):
-            fields = {"child_frame_id": "base_link", "pose": {"pose": pose_fields(self.pose(time))}}
+            fields = {
+                "child_frame_id": "base_link",
+                "pose": {"pose": pose_fields(rng.normal(self.pose(time), noise))},
+            }
             yield stamped(self.began + time, topic, ODOMETRY, frame, fields)
 
     def commands(self, topic: str = "/cmd_vel", rate: float = 10.0) -> Iterator[Entry]:

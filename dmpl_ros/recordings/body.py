@@ -4,14 +4,30 @@ import numpy as np
 
 from dmpl_ros.compiled import compiled
 from dmpl_ros.features.spine import METRES_PER_RADIAN
+from dmpl_ros.features.thinning import thin_points
 from dmpl_ros.geometry import Array
 from dmpl_ros.lidar import BODY_REACH
 
 _BODY_MARGIN = 0.04
 _FARTHEST = 1000.0
+_MOST_LAYERS = 20
 
 
-def find_body(points: Array, twists: Array) -> Array:
+def find_body(scans: list[Array], twists: Array) -> Array:
+    """Give (K, 2) where a sample of scans, taken at these (v, w), shows the robot itself.
+
+    A 3-D lidar sees a whole deck, so each edge that is found is peeled off to look at what lies behind.
+    """
+    body = np.empty((0, 2))
+    for _ in range(_MOST_LAYERS):
+        if not len(edge := _fixed_returns(np.array([thin_points(each) for each in scans]), twists)):
+            break
+        body = np.vstack([body, edge])
+        scans = [moved_without_body(each, np.zeros(3), edge) for each in scans]
+    return body
+
+
+def _fixed_returns(points: Array, twists: Array) -> Array:
     """Find the returns of (S, K, 2) thinned scans that stay put however the robot moves.
 
     A wall also stays put while the robot follows it, and a pillar while it circles. Nothing in the

@@ -80,7 +80,7 @@ class Recording:
             for topic, count in contents.undecodable.items():
                 self.note(f"{counted(count, 'message')} on {topic} cannot be decoded", "left out")
             try:
-                topics = Topics(contents, self.settings, self.note)
+                topics = Topics(contents, self.settings, self.note, self.source.is_episode)
             except NothingToLearn as error:
                 causes = [*bag.losses, *([str(error)] if contents.channels or not bag.losses else [])]
                 raise NothingToLearn("; ".join(causes)) from None
@@ -94,7 +94,7 @@ class Recording:
             base = self._base(rows, track, topics.commands())
 
             frame, pose = topics.pose.frame, rows.pose
-            if localiser := self._used("localiser", topics.localiser(self.source.is_episode)):
+            if localiser := self._used("localiser", topics.localiser()):
                 frame, pose = localiser.frame, localised(rows, track, localiser, self.note)
             pose, drives = across_breaks(rows, track, pose, self.note, movable and not localiser)
 

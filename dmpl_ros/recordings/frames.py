@@ -13,7 +13,6 @@ from dmpl_ros.geometry import Array
 START_FRAME = "start"
 _SPACING = 0.1
 _NEAR = 1.0
-_REMEDY = "If all began at the same spot, use --anchor start; or leave some out with --skip-episodes"
 
 
 def require_one_frame(demonstrations: Sequence[Demonstration]) -> None:
@@ -21,7 +20,11 @@ def require_one_frame(demonstrations: Sequence[Demonstration]) -> None:
     named = {each.frame: each.source for each in demonstrations if each.frame}
     if len(named) > 1:
         listed = ", ".join(f"{source} is in {frame}" for frame, source in named.items())
-        raise RecordingError(f"the episodes are in different frames: {listed}. {_REMEDY}")
+        # A takeover begins anywhere along the route, so it cannot be anchored by its first pose.
+        anchorable = START_FRAME not in named and not any(each.takeover for each in demonstrations)
+        anchoring = "If they all began at the same spot, use --anchor start. " * anchorable
+        remedy = f"{anchoring}To leave some out, use --skip-episodes"
+        raise RecordingError(f"the episodes are in different frames: {listed}. {remedy}")
 
 
 def retraces(pose: Array, earlier: Array) -> bool:

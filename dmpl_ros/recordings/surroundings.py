@@ -54,8 +54,7 @@ class PlacedLidar:
         samples = [self._reader.read(scan, mount) for scan in alive.values()]
         views = sorted((view for _, view in samples), key=lambda view: (view.width, view.nearest))
         self.view: FieldOfView | None = views[len(views) // 2] if views else None
-        thinned = np.array([thin_points(points) for points, _ in samples])
-        self.body = find_body(thinned, self._velocities[list(alive)][:, ::2])
+        self.body = find_body([points for points, _ in samples], self._velocities[list(alive)][:, ::2])
 
     def returns(self, bag: Bag, wanted: Array) -> Iterator[tuple[int, Array]]:
         """Give each `wanted` row that has a live scan, with the returns as seen from the row's own pose."""

@@ -26,11 +26,15 @@ _SAME_MOTION = 0.35
 class Topics:
     """The topics of one robot in a bag.
 
+    Args:
+        in_episode: Whether the recorder wrote the bag, which then holds only what the controller hears too.
+
     Attributes:
         pose: Its odometry, or failing that another pose that moves.
     """
 
-    def __init__(self, contents: Contents, settings: ReadSettings, note: Note) -> None:
+    def __init__(self, contents: Contents, settings: ReadSettings, note: Note, in_episode: bool) -> None:
+        self._in_episode = in_episode
         self._contents, self._settings, self._note = contents, settings, note
         moving = [
             each for each in contents.of_kind(Kind.POSE) if _may_be_base(each) and not why_no_drive(each)
@@ -67,21 +71,19 @@ class Topics:
         scans = [each for each in self._own(Kind.SCAN) if not is_world_frame(each.frame)]
         scans = [each for each in scans if not all(map(is_dead, each.samples.values()))] or scans[:1]
         # Beside a scan, a cloud is more often a camera's or a map than a lidar that the controller hears.
-        scans = [each for each in scans if each.channel.type != CLOUD or "scan" in each.leaf] or scans
+        if not self._in_episode:
+            scans = [each for each in scans if each.channel.type != CLOUD or "scan" in each.leaf] or scans
         scans.sort(key=lambda each: (each.leaf != "scan", len(each.topic)))
         by_frame: dict[str, Stream] = {}
         for each in scans:
             by_frame.setdefault(each.frame, each)
         return list(by_frame.values())
 
-    def localiser(self, in_episode: bool) -> Stream | None:
+    def localiser(self) -> Stream | None:
         """Give the poses that correct the odometry.
 
         A model in a map's frame drives only while the controller hears that localiser. So the default
         is what the controller listens to, and any other is only pointed out.
-
-        Args:
-            in_episode: Whether the recorder wrote the bag, which shows that it runs beside that localiser.
         """
         origins = [each for each in self._own(Kind.ORIGIN) if each.child_frame == self.pose.frame]
         if named := self._settings.localiser_topic:
@@ -96,7 +98,7 @@ class Topics:
         ]
         if heard := [stream for stream in elsewhere if stream.leaf == "pose"]:
             return min(heard, key=_preference)
-        if origins and in_episode:
+        if origins and self._in_episode:
             return origins[0]
         for stream in [*elsewhere, *origins]:
             if len(stream.received) >= 10 and valid_poses(stream).any():

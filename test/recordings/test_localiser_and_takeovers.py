@@ -3,6 +3,7 @@ import pytest
 from support.recordings import problems, read
 
 from dmpl_ros.errors import RecordingError
+from dmpl_ros.recordings.frames import require_one_frame
 from dmpl_ros.recordings.localiser import odometry_origin
 from testbed.scripted_bags import EPOCH, Drive, Entry, pose_fields, stamped, transform, write_bag
 
@@ -46,6 +47,13 @@ def test_only_what_a_person_drove_is_learned(tmp_path):
     assert correction.pose[0, :2] == pytest.approx(TRUTH.pose(10.0)[:2], abs=0.06)
     assert plain.pose[0, :2] == pytest.approx(TRUTH.pose(20.0)[:2], abs=0.06)
     assert read(bag, anchor="start").demonstrations[0].frame == "odom"
+
+
+def test_anchoring_is_not_advised_where_it_cannot_help(tmp_path):
+    bag = write_bag(tmp_path / "bag", TRUTH.odometry(), statuses(driving=0.8, takeover=10.0, idle=20.0))
+    with pytest.raises(RecordingError, match="different frames") as refusal:
+        require_one_frame(read(bag, anchor="start").demonstrations)
+    assert "--anchor" not in str(refusal.value)
 
 
 def test_a_bag_of_the_robots_own_driving_is_refused(tmp_path):

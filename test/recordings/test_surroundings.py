@@ -119,6 +119,17 @@ def test_the_body_is_found_and_removed(tmp_path):
     assert off_the_wall(found) < 0.01
 
 
+def test_a_deck_that_a_3d_lidar_looks_down_on_is_removed(tmp_path):
+    rings = np.outer([0.25, 0.35, 0.45], np.exp(1j * np.linspace(2.5, 3.1, 30))).ravel()
+    deck = np.column_stack([rings.real, rings.imag, np.full(len(rings), -0.2)])
+    seen = ((time, np.vstack([deck, room_cloud(DRIVE.pose(time), 0.5, 3, 90)])) for time in DRIVE.times(5))
+    clouds = (stamped(EPOCH + time, "/points", CLOUD, "laser", cloud_fields(each)) for time, each in seen)
+    bag = write_bag(tmp_path / "bag", DRIVE.odometry(), clouds)
+    (found,) = read(bag, lidar_mount=(0, 0, 0.5, 0, 0, 0)).demonstrations
+    assert {len(scan.points) for scan in found.scans} <= {89, 90}
+    assert min(np.hypot(*scan.points.T).min() for scan in found.scans) > 1
+
+
 def test_a_wall_that_is_followed_is_not_taken_for_the_body(tmp_path):
     radius = ROOM_RADIUS - 0.4
     drive = Drive([(15.0, 0.5, 0.5 / radius)], start=(radius, 0.0, math.pi / 2))
