@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from dmpl_ros.demonstration import Demonstration as Demonstration
     from dmpl_ros.errors import DmplError as DmplError
     from dmpl_ros.features.base import FeatureSet as FeatureSet
+    from dmpl_ros.localisation.localiser import Localiser as Localiser
     from dmpl_ros.model.correction import correct as correct
     from dmpl_ros.model.correction import extend as extend
     from dmpl_ros.model.fitting import fit as fit
@@ -28,6 +29,7 @@ _HOMES = {
     "FeatureSet": "features.base",
     "KDMRL": "rewards.kdmrl",
     "KernelDensity": "rewards.density",
+    "Localiser": "localisation.localiser",
     "Model": "model.model",
     "Observation": "observation",
     "Status": "control.decision",

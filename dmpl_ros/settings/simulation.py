@@ -36,14 +36,32 @@ class RobotSettings(Settings):
         low=0,
         high=1,
     )
+    random_drift: float = setting(
+        0.0,
+        "How much odometry drifts. At 1, distances and turns are about 1.4% off and the heading gains about "
+        "0.003 rad a metre; half of that error stays with the robot, and half changes from run to run.",
+        low=0,
+        high=20,
+    )
+    serial_number: int = setting(
+        0, "Picks the part of that drift that stays with the robot.", low=0, high=2**31
+    )
     odometry_drift: float = setting(
-        0.0, "Odometry's error in distance, and in radians per metre.", low=0, high=0.5
+        0.0,
+        "A further, fixed error of odometry: a share of distance, and radians per metre.",
+        low=0,
+        high=0.5,
+    )
+    odometry_from_zero: bool = setting(
+        False, "Whether odometry starts from zero, and not from the true pose."
     )
     beams: int = setting(360, "The lidar's beam count.", low=2, high=20_000)
     sweep: float = setting(
         6.283185307179586, "The angle that the lidar sweeps.", unit="rad", low=0.1, high=6.2832
     )
     max_range: float = setting(8.0, "The lidar's range.", unit="m", low=0.1, high=200)
+    range_min: float = setting(0.0, "The lidar sees nothing nearer than this.", unit="m", low=0, high=10)
+    scan_rate: float = setting(20.0, "How often it scans.", unit="Hz", low=0.1, high=100)
     range_noise: float = setting(0.005, "The standard deviation of its ranges.", unit="m", low=0, high=1)
     scanner_mount: tuple[float, ...] = setting((0.0,) * 6, "The lidar's true x, y, z, roll, pitch and yaw.")
 
@@ -51,3 +69,7 @@ class RobotSettings(Settings):
         super().__post_init__()
         if len(self.scanner_mount) != 6:
             raise SettingsError("scanner_mount must be x, y, z, roll, pitch and yaw")
+
+
+# For judging the controller alone, on routes that have neither scans nor a localiser to correct drift.
+NO_DRIFT = RobotSettings(random_drift=0.0)

@@ -1,16 +1,17 @@
 """Closed loops in the simulator: a scripted driver teaching, or a controller driving."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dmpl_ros.control.controller import Controller
 from dmpl_ros.control.decision import Decision, Status
-from dmpl_ros.demonstration import SAMPLE_PERIOD, Demonstration
+from dmpl_ros.demonstration import SAMPLE_PERIOD, Demonstration, Scan
 from dmpl_ros.features.thinning import thin_points
-from dmpl_ros.geometry import AT_REST, Twist
+from dmpl_ros.geometry import AT_REST, Twist, Velocity
 from dmpl_ros.observation import Observation
 from dmpl_ros.sim.drivers import Driver
 from dmpl_ros.sim.robot import SimulatedRobot
@@ -19,6 +20,7 @@ PERIOD = SAMPLE_PERIOD / 2
 # A run ends when the controller has stood still for this long, and the robot then coasts to rest.
 _GIVE_UP_S = 20.0
 _COAST_S = 1.0
+_SCAN_EVERY_M, _SCAN_EVERY_RAD = 0.25, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,7 @@ class Run:
 
     Attributes:
         drive: The true motion, in the form of a demonstration.
+        recording: The same drive as the robot would record it: by its odometry, and with whole scans.
         crossed: Whether it passed the world's finish line.
         status: The controller's last status; None for a scripted driver.
         reason: The controller's last reason for standing still.
@@ -34,6 +37,7 @@ class Run:
     """
 
     drive: Demonstration
+    recording: Demonstration
     collided: bool
     crossed: bool
     status: Status | None = None
@@ -50,7 +54,12 @@ def demonstrate(
     driver: Driver, robot: SimulatedRobot, duration: float = 600.0, source: str = "scripted drive"
 ) -> Run:
     """Let `driver` drive until done, across the finish line, in a collision, or out of time."""
-    return _loop(lambda seen: None if driver.done else driver.command(seen), robot, duration, source)
+
+    def command(seen: Observation) -> Twist | None:
+        # A person steers by where the robot really is.
+        return None if driver.done else driver.command(replace(seen, pose=robot.pose))
+
+    return _loop(command, robot, duration, source)
 
 
 def drive(
@@ -69,7 +78,7 @@ def drive(
     statuses: Counter[Status] = Counter()
     decision, give_up_at = Decision(AT_REST, Status.IDLE), robot.time + _GIVE_UP_S
 
-    def command(seen: Observation) -> Twist | None:
+    def command(seen: Observation) -> Velocity | None:
         nonlocal decision, give_up_at
         if seen.time > give_up_at:
             return None
@@ -80,30 +89,45 @@ def drive(
             give_up_at = seen.time + _GIVE_UP_S
         elif decision.status.holds:
             give_up_at = min(give_up_at, seen.time + _COAST_S)
-        return decision.command
+        return decision.velocity
 
     run = _loop(command, robot, duration, "simulated run")
-    return Run(run.drive, run.collided, run.crossed, decision.status, decision.reason, statuses)
+    return replace(run, status=decision.status, reason=decision.reason, statuses=statuses)
 
 
 def _loop(
-    command: Callable[[Observation], Twist | None], robot: SimulatedRobot, duration: float, source: str
+    command: Callable[[Observation], Twist | Velocity | None],
+    robot: SimulatedRobot,
+    duration: float,
+    source: str,
 ) -> Run:
-    rows, scans, crossed = [], [], False
+    rows, thinned, crossed = [], [], False
+    scans: list[Scan] = []
+    scanned_at = (math.inf, math.inf, math.inf)
     for step in range(max(round(duration / PERIOD), 3)):
         seen = robot.observe()
         if step % 2 == 0:
-            rows.append((robot.time, *robot.pose, *robot.twist))
+            rows.append((robot.time, *robot.pose, *robot.odometry, *robot.velocity))
             if seen.points is not None:
-                scans.append(thin_points(seen.points).astype(np.float16))
+                thinned.append(thin_points(seen.points).astype(np.float16))
+                latest, (x, y, yaw) = Scan(robot.time, seen.points), seen.pose
+                if (
+                    math.dist((x, y), scanned_at[:2]) >= _SCAN_EVERY_M
+                    or abs(yaw - scanned_at[2]) >= _SCAN_EVERY_RAD
+                ):
+                    scans.append(latest)
+                    scanned_at = seen.pose
         crossed = robot.world is not None and robot.world.crossed(robot.pose)
         twist = command(seen)
         if (twist is None or crossed or robot.collided) and len(rows) > 1:
             break
         robot.command(twist or (0.0, 0.0))
         robot.advance(PERIOD)
-    table, points = np.array(rows), np.array(scans) if scans else None
+    if scans and scans[-1] is not latest:
+        scans.append(latest)
+    table, points = np.array(rows), np.array(thinned) if thinned else None
+    vy = table[:, 8] if robot.settings.wheels == "omni" and table[:, 8].any() else None
     motion = Demonstration(
-        table[:, 0], table[:, 1:4], table[:, 4:], points, None, source, "odom", robot.lidar
+        table[:, 0], table[:, 1:4], table[:, [7, 9]], points, None, source, "odom", robot.lidar, vy=vy
     )
-    return Run(motion, robot.collided, crossed)
+    return Run(motion, replace(motion, pose=table[:, 4:7], scans=tuple(scans)), robot.collided, crossed)

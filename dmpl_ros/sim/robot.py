@@ -7,13 +7,28 @@ from dataclasses import replace
 import numpy as np
 
 from dmpl_ros.compiled import along_arc
-from dmpl_ros.geometry import AT_REST, Array, Pose, Twist, Velocity, as_pose, as_velocity, compose_pose
+from dmpl_ros.geometry import (
+    AT_REST,
+    IDENTITY,
+    Array,
+    Pose,
+    Twist,
+    Velocity,
+    as_pose,
+    as_velocity,
+    compose_pose,
+    relative_pose,
+    transform_points,
+)
 from dmpl_ros.lidar import Lidar, Mount, beam_directions, field_of_view
 from dmpl_ros.observation import Observation
 from dmpl_ros.settings.simulation import RobotSettings
+from dmpl_ros.sim.odometry import Odometer
 from dmpl_ros.sim.world import World
 
 _SLIP_MEMORY_S = 1.0
+# A lidar that is this quick has a new scan for every observation.
+_STEP_RATE = 20.0
 
 
 class SimulatedRobot:
@@ -21,7 +36,7 @@ class SimulatedRobot:
 
     Attributes:
         pose: The true pose.
-        odometry: The pose that it reports, which starts at the true one.
+        odometry: The pose that it reports, which drifts away from the true one.
         velocity: The true (vx, vy, w).
         steering: The true steering angle of an Ackermann base.
         collided: Whether it has ever touched anything.
@@ -33,7 +48,8 @@ class SimulatedRobot:
     ) -> None:
         self.world, self.settings = world, settings or RobotSettings()
         self.time, self.collided = 0.0, False
-        self.pose = self.odometry = as_pose(start)
+        self.pose = as_pose(start)
+        self.odometry = IDENTITY if self.settings.odometry_from_zero else self.pose
         self.velocity, self.steering = AT_REST, 0.0
         self.mount = Mount(*self.settings.scanner_mount)
         self.beam_layout = (
@@ -41,9 +57,10 @@ class SimulatedRobot:
             self.settings.sweep / self.settings.beams,
             self.settings.beams,
         )
-        self.lidar = (
-            Lidar("scanner", self.mount, field_of_view(self.mount, *self.beam_layout)) if world else None
-        )
+        view = field_of_view(self.mount, *self.beam_layout, self.settings.range_min)
+        self.lidar = Lidar("scanner", self.mount, view) if world else None
+        self._odometer = Odometer(self.settings, seed)
+        self._scan, self._scanned_from, self._scan_due = np.empty((0, 2)), self.odometry, 0.0
         self._rng = np.random.default_rng(seed)
         self._held, self._held_steering = AT_REST, 0.0
         self._in_transit: deque[tuple[float, Velocity, float | None]] = deque()
@@ -66,17 +83,18 @@ class SimulatedRobot:
         while self._in_transit and self._in_transit[0][0] <= self.time + 1e-9:
             self._receive(*self._in_transit.popleft()[1:])
         forward, left, turn = self._turn_wheels(duration)
-        drift = settings.odometry_drift
         self.pose = along_arc(*self.pose, forward, left, turn)
-        self.odometry = along_arc(
-            *self.odometry,
-            forward * (1 + drift),
-            left * (1 + drift),
-            turn + drift * math.hypot(forward, left),
-        )
+        self.odometry = self._odometer.advance(self.odometry, forward, left, turn)
         self.time += duration
         if self.world and self.world.clearance(self.pose[0], self.pose[1], self.time) < settings.body_radius:
             self.collided = True
+
+    def restart(self, pose: Pose | None = None) -> None:
+        """Switch the robot off, perhaps carry it to `pose`, and switch it on with odometry at zero."""
+        self.pose, self.odometry = as_pose(pose or self.pose), IDENTITY
+        self.velocity = self._held = AT_REST
+        self._in_transit.clear()
+        self._sensed, self._scan_due = None, self.time
 
     def _receive(self, velocity: Velocity, steering: float | None) -> None:
         settings, (vx, vy, w) = self.settings, velocity
@@ -117,6 +135,7 @@ class SimulatedRobot:
         directions = beam_directions(self.mount, *self.beam_layout) @ np.array([[cos, sin], [-sin, cos]])
         origin = np.array(compose_pose(self.pose, (self.mount.x, self.mount.y, 0.0)))
         exact = self.world.ranges(origin, directions, self.settings.max_range, self.time)
+        exact[exact < self.settings.range_min] = np.inf
         return exact + self._rng.normal(0, self.settings.range_noise, len(exact))
 
     def observe(self) -> Observation:
@@ -133,10 +152,13 @@ class SimulatedRobot:
         twist = self.velocity if self.settings.wheels == "omni" else self.twist
         if self.lidar is None:
             return Observation(self.time, self.odometry, twist)
-        ranges = self.ranges()
-        hits = np.flatnonzero(ranges < np.inf)
-        points = (
-            beam_directions(self.mount, *self.beam_layout).take(hits, axis=0) * ranges[hits, None]
-            + self.mount[:2]
-        )
+        if self.time >= self._scan_due - 1e-9 or self.settings.scan_rate >= _STEP_RATE:
+            ranges = self.ranges()
+            hits = np.flatnonzero(ranges < np.inf)
+            directions = beam_directions(self.mount, *self.beam_layout).take(hits, axis=0)
+            points = self._scan = directions * ranges[hits, None] + self.mount[:2]
+            self._scanned_from, self._scan_due = self.odometry, self.time + 1 / self.settings.scan_rate
+        else:
+            # Between scans the last one is moved by odometry, as the controller's node does.
+            points = transform_points(relative_pose(self.odometry, self._scanned_from), self._scan)
         return Observation(self.time, self.odometry, twist, points, self.lidar.view)

@@ -36,6 +36,16 @@ def route_poses(route: Route, start: Pose = (0.0, 0.0, 0.0)) -> list[Array]:
     return parts
 
 
+def route_along(path: Array) -> Route:
+    """Give the route that follows (N, 3) closely spaced poses forwards, from the first."""
+    pieces: list[Piece] = []
+    for dx, dy, turn in np.diff(path, axis=0).tolist():
+        distance = float(np.hypot(dx, dy))
+        # A turn on the spot is made in halves, so that a half turn has a clear direction.
+        pieces += [(distance, turn)] if distance > 1e-6 else [(0.0, turn / 2)] * 2
+    return pieces
+
+
 def make_route(seed: int, shape: str | None = None) -> Route:
     """Generate a route of one of `SHAPES`; by default the seed picks it."""
     rng = np.random.default_rng(seed)
