@@ -72,7 +72,7 @@ class Controller:
             action = run.stop_check.allowed(now, action, run.action, run.mission.rules, self.latency)
             return driving(run, now, action, plan)
         except Standstill as stop:
-            return standing(run, stop, observation.time, elapsed)
+            return standing(run, run.positioning.vouched_for(stop), observation.time, elapsed)
 
     def watch(self, observation: Observation) -> None:
         """Keep up with obstacles and the robot's position while somebody else drives, or nobody does."""

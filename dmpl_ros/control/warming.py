@@ -11,6 +11,7 @@ import numpy as np
 from dmpl_ros.errors import DmplError
 from dmpl_ros.geometry import as_pose
 from dmpl_ros.lidar import FieldOfView
+from dmpl_ros.localisation.localiser import Localiser
 from dmpl_ros.model.model import Model
 from dmpl_ros.observation import Observation
 
@@ -22,6 +23,8 @@ def warm_up(make: Callable[..., Any], model: Model, settings: dict[str, Any]) ->
     """Drive a controller that `make` gives towards an obstacle that comes ever nearer, on each of its
     missions.
     """
+    if model.keyframes:
+        Localiser(model).warm_up()
     twin, taught = make(model, **settings | _ANYWHERE), model.demonstrations[0].pose
     view, ahead = FieldOfView(0.0, 4.0), np.array([[1.0, 0.0], [1.0, 0.02], [1.0, 0.3], [-1.0, 0.0]])
     for sent in (False, True):

@@ -51,6 +51,7 @@ class FeatureSet(ABC):
         needs_vehicles: Whether `states` reads `Observation.vehicles`.
         positional: Whether the first two states are x and y, so that the reward has a fixed map.
         brakes_as_it_accelerates: Whether the vehicle is known to, so that its braking need not be shown.
+        keeps_scans: Whether a model keeps keyframes of the taught scans, to localise by.
         mission: The name of the mission that drives on these features: see `control.missions.registry`.
         controller_defaults: Values for controller settings that the user leaves unset.
         network: The taught ground, for a feature set that keeps to it.
@@ -61,6 +62,7 @@ class FeatureSet(ABC):
     actions: ClassVar[tuple[str, ...]] = ("v", "w")
     action_floors: ClassVar[tuple[float, float]] = (0.1, 0.4)
     uses_frame: ClassVar[bool] = True
+    keeps_scans: ClassVar[bool] = False
     needs_points: ClassVar[bool] = False
     needs_vehicles: ClassVar[bool] = False
     positional: ClassVar[bool] = False

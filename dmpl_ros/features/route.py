@@ -31,6 +31,7 @@ class RouteFeatures(FeatureSet):
     name = "route"
     floors = {"x": 0.035, "y": 0.035, "cos_yaw": 0.16, "sin_yaw": 0.16, "progress": 0.15}
     mission = "route"
+    keeps_scans = True
     positional = True
     controller_defaults = {"rollouts": 64}
     network: Network

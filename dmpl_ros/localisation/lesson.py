@@ -60,7 +60,7 @@ class Lesson:
     def sight(self, index: int) -> Sight:
         """Give one keyframe's scan, ready for matching."""
         points = self.keyframes.scan(index)[:, :2].astype(float)
-        return Sight(points, points, self.drive.lidar and self.drive.lidar.view)
+        return Sight(points, points, self.drive.lidar.view if self.drive.lidar else None)
 
     def straightened(self) -> "Lesson":
         """Give the lesson with each step between keyframes corrected by the scans."""

@@ -53,7 +53,8 @@ def line_up(
     lessons = {i: each for i, each in enumerate(map(Lesson.of, drives)) if each and _sees(each)}
     if not lessons:
         return list(drives), existing
-    site, rows = Site(existing), {}
+    site = Site(existing)
+    rows: dict[int, slice] = {}
     if keep_poses:
         for lesson in lessons.values():
             site.add(Walk(lesson, lesson.recorded))

@@ -52,7 +52,7 @@ def nearest_surface(surfaces: Array, table: Array, x: float, y: float) -> int:
     entry = table[(math.floor(y / _CELL) & (_SIDE - 1)) * _SIDE + (math.floor(x / _CELL) & (_SIDE - 1))]
     if entry == _EMPTY:
         return -1
-    row = np.int64(entry & 0xFFFF)
+    row = int(entry & 0xFFFF)
     return row if (surfaces[row, 0] - x) ** 2 + (surfaces[row, 1] - y) ** 2 < REACH**2 else -1
 
 

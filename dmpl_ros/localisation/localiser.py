@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Protocol
 
+import numpy as np
+
 from dmpl_ros.errors import DmplError
 from dmpl_ros.geometry import IDENTITY, Pose, as_pose, relative_pose
 from dmpl_ros.localisation.correlation import Correlator
 from dmpl_ros.localisation.evidence import Sight
 from dmpl_ros.localisation.keyframes import FEWEST_POINTS, Keyframes
+from dmpl_ros.localisation.pose_filter import PoseFilter
 from dmpl_ros.localisation.search import HINT_SPREAD, NEAR_PATH, Candidate, check, conclude, search
 from dmpl_ros.localisation.tracker import Tracker, Verdict
 from dmpl_ros.observation import Observation
@@ -20,6 +23,8 @@ _SLICES_PER_SECOND = 400
 _RETRY_S = 0.5
 _FOUND_SPREAD = (0.03, 0.03, 0.01)
 _BRIDGE_M = 3.0
+# After a longer step between observations, odometry has probably restarted.
+_LONGEST_STEP_M = 3.0
 _CONTRADICTED_S = 1.0
 _CONTRADICTED_SCANS = 3
 _MOST_UNCERTAINTY_M = 0.8
@@ -59,9 +64,14 @@ class Localiser:
         return self._tracker.estimate.uncertainty if self._tracker else math.inf
 
     @property
-    def confirmed(self) -> bool:
-        """Whether the last pose is borne out by the scans, as far as the lesson saw anything there."""
-        return self._tracker is not None and not (self._unmatched_m > 0.5 or self._contradictions)
+    def contradicted(self) -> bool:
+        """Whether the latest scans speak against the pose. If that lasts, the robot is lost."""
+        return self._contradictions > 0
+
+    @property
+    def unmatched(self) -> float:
+        """The metres driven since a scan last matched, leaving out where the lesson saw nothing either."""
+        return self._unmatched_m
 
     def reset(self) -> None:
         """Forget the pose. Call this when odometry has restarted, or the robot has been carried."""
@@ -81,11 +91,29 @@ class Localiser:
         self.reset()
         self._hint = pose
 
+    def carry_on(self, earlier: "Localiser") -> None:
+        """Go on from the pose of a localiser whose keyframes are in the same frame."""
+        if earlier._tracker:
+            estimate, self._last = earlier._tracker.estimate, earlier._last
+            self._tracker = Tracker(self.keyframes, estimate, self.keyframes.nearest(estimate.pose)[0])
+
+    def warm_up(self) -> None:
+        """Compile, or load from the cache, all that an update can need. The pose is forgotten."""
+        index = int(np.diff(self.keyframes.starts).argmax())
+        seen = Observation(0.0, IDENTITY, points=self.keyframes.scan(index)[:, :2])
+        self.reset()
+        self.update(seen)
+        self.hint(as_pose(self.keyframes.poses[index]))
+        self.update(seen)
+        self.reset()
+
     def update(self, observation: Observation) -> Pose | None:
         """Give the robot's (x, y, yaw) in the model's frame, or None if that is not known: see `reason`."""
         if not math.isfinite(sum(observation.pose)):
             self.reason = "The odometry's pose is not a finite number."
             return None
+        if self._last and math.dist(self._last.pose[:2], observation.pose[:2]) > _LONGEST_STEP_M:
+            self.reset()
         last, self._last = self._last or observation, observation
         sight = None if observation.points is None else Sight.of(observation.points, observation.view)
         if self._tracker:
@@ -96,14 +124,16 @@ class Localiser:
             self._take_hint(self._hint, observation, sight)
         else:
             self._look(observation, sight, observation.time - last.time)
-        return self._tracker and self._track(self._tracker, self._searched or observation, observation, sight)
+        if self._tracker is None:
+            return None
+        return self._track(self._tracker, self._searched or observation, observation, sight)
 
     def _take_hint(self, hint: Pose, observation: Observation, sight: Sight) -> None:
         self._hint, self._searched = None, observation
         place = check(self.keyframes, sight, hint, widely=True)
         blank = len(self.keyframes.scan(place.keyframe)) < FEWEST_POINTS
         if place.aside <= NEAR_PATH and (blank or place.merit >= _LEAST_MERIT_OF_A_HINT):
-            self._tracker = Tracker(self.keyframes, place.match.pose, HINT_SPREAD, place.keyframe)
+            self._tracker = Tracker(self.keyframes, PoseFilter(place.match.pose, HINT_SPREAD), place.keyframe)
         else:
             self.reason = _BAD_HINT + _REMEDY
 
@@ -121,7 +151,9 @@ class Localiser:
             return
         self._search, place = None, conclude(self._found)
         if isinstance(place, Candidate):
-            self._tracker = Tracker(self.keyframes, place.match.pose, _FOUND_SPREAD, place.keyframe)
+            self._tracker = Tracker(
+                self.keyframes, PoseFilter(place.match.pose, _FOUND_SPREAD), place.keyframe
+            )
         elif not self.lost:
             self.reason = place + _REMEDY
 

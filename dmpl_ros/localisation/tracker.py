@@ -64,8 +64,8 @@ class Tracker:
         estimate: The pose in the keyframes' frame.
     """
 
-    def __init__(self, keyframes: Keyframes, pose: Pose, spread: Pose, index: int) -> None:
-        self._keyframes, self.estimate = keyframes, PoseFilter(pose, spread)
+    def __init__(self, keyframes: Keyframes, estimate: PoseFilter, index: int) -> None:
+        self._keyframes, self.estimate = keyframes, estimate
         self._local = LocalMap.around(keyframes, index)
         self._since_check = math.inf
 

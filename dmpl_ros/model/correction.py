@@ -13,6 +13,7 @@ from dmpl_ros.geometry import Array
 from dmpl_ros.model.experience import Experience
 from dmpl_ros.model.fitting import Input, episode_record, gather, limits_of, reward_of, thinned, timestamp
 from dmpl_ros.model.model import Model
+from dmpl_ros.model.placing import placed
 from dmpl_ros.model.samples import Samples, without_idling
 from dmpl_ros.motion.base import MotionModel
 from dmpl_ros.recordings.frames import require_one_frame
@@ -52,6 +53,7 @@ def _changed(
     recorded, problems = gather(
         inputs, kind, ReadSettings.from_mapping(settings | {"motion": model.motion.name})
     )
+    recorded, keyframes = placed(recorded, kind, model)
     drives = without_idling(recorded, kind)
     if kind.uses_frame:
         require_one_frame([model.demonstrations[0], *drives])
@@ -79,6 +81,7 @@ def _changed(
         limits=limits,
         demonstrations=thinned([*model.demonstrations, *drives]),
         provenance=provenance,
+        keyframes=keyframes,
     )
 
 

@@ -16,6 +16,7 @@ from dmpl_ros.features.registry import feature_set
 from dmpl_ros.geometry import Array, relative
 from dmpl_ros.model.experience import Experience
 from dmpl_ros.model.model import Model
+from dmpl_ros.model.placing import placed
 from dmpl_ros.model.samples import Samples, action_columns, without_idling
 from dmpl_ros.motion.base import MotionModel
 from dmpl_ros.motion.limits import Limits
@@ -50,6 +51,7 @@ def fit(inputs: Input | Iterable[Input], features: str = "route", **settings: An
     fitting, reading = FitSettings.pick(settings | {"features": features}), ReadSettings.pick(settings)
     kind = feature_set(fitting.features)
     recorded, problems = gather(inputs, kind, reading)
+    recorded, keyframes = placed(recorded, kind)
     drives = without_idling(recorded, kind)
     if kind.uses_frame:
         require_one_frame(drives)
@@ -86,6 +88,7 @@ def fit(inputs: Input | Iterable[Input], features: str = "route", **settings: An
         provenance,
         base,
         response,
+        keyframes,
     )
 
 

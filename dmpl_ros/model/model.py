@@ -14,6 +14,7 @@ from dmpl_ros.features.registry import feature_set
 from dmpl_ros.files import write_atomically
 from dmpl_ros.geometry import Array, as_velocity
 from dmpl_ros.lidar import FieldOfView, Lidar, Mount, Views, each_view
+from dmpl_ros.localisation.keyframes import Keyframes
 from dmpl_ros.model import archive
 from dmpl_ros.model.experience import SNIPPET_STEPS, Experience
 from dmpl_ros.model.migrations import migrate
@@ -40,6 +41,7 @@ class Model:
         provenance: When, how and from what it was fitted. Plain JSON values.
         motion: The kind of base.
         response: How that base follows its commands.
+        keyframes: The taught scans that a route is found by; None if there were none, or they saw nothing.
     """
 
     features: FeatureSet
@@ -52,6 +54,7 @@ class Model:
     provenance: dict[str, Any]
     motion: type[MotionModel] = Differential
     response: Response = field(default_factory=Response)
+    keyframes: Keyframes | None = None
 
     @property
     def places(self) -> tuple[str, ...]:
@@ -88,6 +91,7 @@ class Model:
             "limits": self.limits._asdict(),
             "frame": self.frame,
             "lidar": _lidar_header(self.lidar),
+            "keyframes": len(self.keyframes or ()),
             "created": self.provenance["created"],
             "sources": episodes,
             "problems": self.provenance["problems"],
@@ -130,6 +134,8 @@ class Model:
             ),
             "sideways": np.concatenate([each.velocity[:, 1] for each in drives], dtype=np.float32),
         }
+        if self.keyframes:
+            arrays |= {f"keyframes.{name}": each for name, each in self.keyframes.arrays().items()}
         return archive.pack(header, arrays | {f"features.{k}": v for k, v in self.features.arrays().items()})
 
     @classmethod
@@ -177,12 +183,14 @@ def _views(stored: Any) -> Views | None:
     return views[0] if len(views) == 1 else views or None
 
 
+def _part(arrays: dict[str, Array], prefix: str) -> dict[str, Array]:
+    return {name.removeprefix(prefix): each for name, each in arrays.items() if name.startswith(prefix)}
+
+
 def _assemble(header: dict[str, Any], arrays: dict[str, Array]) -> Model:
     migrate(header, arrays)
-    own = {
-        name.removeprefix("features."): each for name, each in arrays.items() if name.startswith("features.")
-    }
-    features = feature_set(header["features"]).from_arrays(own)
+    features = feature_set(header["features"]).from_arrays(_part(arrays, "features."))
+    keyframes = Keyframes.from_arrays(**stored) if (stored := _part(arrays, "keyframes.")) else None
     motion, stated = MOTION_MODELS[header["motion"]], Response(**header["response"])
     response = stated._replace(gains=as_velocity(stated.gains))
     states = len(features.floors)
@@ -238,5 +246,15 @@ def _assemble(header: dict[str, Any], arrays: dict[str, Array]) -> Model:
     experience = Experience(centres, arrays["weights"], bandwidth, arrays["snippets"], states)
     reward = KernelReward(centres, arrays["coefficients"], bandwidth, states)
     return Model(
-        features, experience, reward, limits, drives, frame, lidar, header["provenance"], motion, response
+        features,
+        experience,
+        reward,
+        limits,
+        drives,
+        frame,
+        lidar,
+        header["provenance"],
+        motion,
+        response,
+        keyframes,
     )

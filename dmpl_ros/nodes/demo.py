@@ -69,7 +69,7 @@ def drive_model(sandbox: Sandbox, model_file: Path, **simulator: Any) -> Run:
     path[:, 2] = np.unwrap(path[:, 2])
     twists = relative(path[:-1], path[1:])[:, ::2] / np.diff(times)[:, None]
     drive = Demonstration(times[1:], path[1:], twists, source="run on ROS nodes", frame="odom")
-    return Run(drive, state == "collided", state == "arrived", status)
+    return Run(drive, drive, state == "collided", state == "arrived", status)
 
 
 def fill_compiler_cache() -> None:

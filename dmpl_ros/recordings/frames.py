@@ -15,6 +15,11 @@ _SPACING = 0.1
 _NEAR = 1.0
 
 
+def drifts(frame: str) -> bool:
+    """Tell by REP 105's names whether a frame is odometry's. One with no name is taken to be."""
+    return not frame or "odom" in frame
+
+
 def require_one_frame(demonstrations: Sequence[Demonstration]) -> None:
     """Refuse episodes whose poses are in differently named frames."""
     named = {each.frame: each.source for each in demonstrations if each.frame}

@@ -48,7 +48,7 @@ def furnished_building(seed: int = 0, columns: int = 3, rows: int = 2) -> World:
 
 
 def warehouse(seed: int = 0, aisles: int = 6, goods: bool = True) -> World:
-    """Generate a hall with identical racks. Only `goods`, which stand by the racks and walls, tell its aisles apart."""
+    """Generate a hall with identical racks. Only the `goods` that stand about tell its aisles apart."""
     rng = np.random.default_rng(seed)
     depth, aisle, length, apron = rng.uniform((0.9, 2.0, 12.0, 3.0), (1.3, 2.8, 22.0, 4.5))
     pitch = depth + aisle
@@ -65,9 +65,8 @@ def warehouse(seed: int = 0, aisles: int = 6, goods: bool = True) -> World:
                 box(apron + rng.uniform(0.6, length - 0.6), y, rng.uniform(0.4, 1.2), rng.uniform(0.3, 0.8))
             )
         else:
-            walls.append(
-                box(rng.choice([0, size[0]]), rng.uniform(0, size[1]), *rng.uniform(0.5, (1.8, 1.2)))
-            )
+            x, y = rng.choice([0, size[0]]), rng.uniform(0, size[1])
+            walls.append(box(x, y, rng.uniform(0.5, 1.8), rng.uniform(0.5, 1.2)))
     return World(np.vstack(walls), start=(apron / 2 + 0.4, aisle / 2, 0.0))
 
 
@@ -78,5 +77,7 @@ def with_boxes(world: World, path: Array, count: int, rng: np.random.Generator, 
         size = rng.uniform(0.25, 0.6, 2)
         spot = transform_points(rng.choice(path), (0.0, rng.choice([-1, 1]) * rng.uniform(0.7, 2.0)))
         if len(boxes) < count and np.hypot(*(path[:, :2] - spot).T).min() > clear + np.hypot(*size) / 2:
-            boxes += [box(*spot, *size, rng.uniform(0, np.pi))] * (world.clearance(*spot) > 0.15)
+            boxes += [box(spot[0], spot[1], size[0], size[1], rng.uniform(0, np.pi))] * (
+                world.clearance(*spot) > 0.15
+            )
     return replace(world, walls=np.vstack([world.walls, *boxes]))

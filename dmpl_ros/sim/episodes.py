@@ -20,6 +20,8 @@ PERIOD = SAMPLE_PERIOD / 2
 # A run ends when the controller has stood still for this long, and the robot then coasts to rest.
 _GIVE_UP_S = 20.0
 _COAST_S = 1.0
+# A velocity, and the steering angle if there is one.
+_Command = tuple[Twist | Velocity, float | None]
 _SCAN_EVERY_M, _SCAN_EVERY_RAD = 0.25, 0.2
 
 
@@ -55,9 +57,9 @@ def demonstrate(
 ) -> Run:
     """Let `driver` drive until done, across the finish line, in a collision, or out of time."""
 
-    def command(seen: Observation) -> Twist | None:
+    def command(seen: Observation) -> _Command | None:
         # A person steers by where the robot really is.
-        return None if driver.done else driver.command(replace(seen, pose=robot.pose))
+        return None if driver.done else (driver.command(replace(seen, pose=robot.pose)), None)
 
     return _loop(command, robot, duration, source)
 
@@ -78,7 +80,7 @@ def drive(
     statuses: Counter[Status] = Counter()
     decision, give_up_at = Decision(AT_REST, Status.IDLE), robot.time + _GIVE_UP_S
 
-    def command(seen: Observation) -> Velocity | None:
+    def command(seen: Observation) -> _Command | None:
         nonlocal decision, give_up_at
         if seen.time > give_up_at:
             return None
@@ -89,14 +91,14 @@ def drive(
             give_up_at = seen.time + _GIVE_UP_S
         elif decision.status.holds:
             give_up_at = min(give_up_at, seen.time + _COAST_S)
-        return decision.velocity
+        return decision.velocity, decision.steering
 
     run = _loop(command, robot, duration, "simulated run")
     return replace(run, status=decision.status, reason=decision.reason, statuses=statuses)
 
 
 def _loop(
-    command: Callable[[Observation], Twist | Velocity | None],
+    command: Callable[[Observation], _Command | None],
     robot: SimulatedRobot,
     duration: float,
     source: str,
@@ -107,7 +109,7 @@ def _loop(
     for step in range(max(round(duration / PERIOD), 3)):
         seen = robot.observe()
         if step % 2 == 0:
-            rows.append((robot.time, *robot.pose, *robot.odometry, *robot.velocity))
+            rows.append((robot.time, *robot.pose, *robot.odometry, *robot.velocity, robot.steering))
             if seen.points is not None:
                 thinned.append(thin_points(seen.points).astype(np.float16))
                 latest, (x, y, yaw) = Scan(robot.time, seen.points), seen.pose
@@ -118,16 +120,26 @@ def _loop(
                     scans.append(latest)
                     scanned_at = seen.pose
         crossed = robot.world is not None and robot.world.crossed(robot.pose)
-        twist = command(seen)
-        if (twist is None or crossed or robot.collided) and len(rows) > 1:
+        sent = command(seen)
+        if (sent is None or crossed or robot.collided) and len(rows) > 1:
             break
-        robot.command(twist or (0.0, 0.0))
+        robot.command(*sent or (AT_REST, None))
         robot.advance(PERIOD)
     if scans and scans[-1] is not latest:
         scans.append(latest)
     table, points = np.array(rows), np.array(thinned) if thinned else None
     vy = table[:, 8] if robot.settings.wheels == "omni" and table[:, 8].any() else None
+    steering = table[:, 10] if robot.settings.wheels == "ackermann" else None
     motion = Demonstration(
-        table[:, 0], table[:, 1:4], table[:, [7, 9]], points, None, source, "odom", robot.lidar, vy=vy
+        table[:, 0],
+        table[:, 1:4],
+        table[:, [7, 9]],
+        points,
+        None,
+        source,
+        "odom",
+        robot.lidar,
+        vy=vy,
+        steering=steering,
     )
     return Run(motion, replace(motion, pose=table[:, 4:7], scans=tuple(scans)), robot.collided, crossed)

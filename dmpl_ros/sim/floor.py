@@ -18,7 +18,7 @@ _SMOOTHING_M = 0.3
 
 
 class Floor:
-    """The part of a world that can be reached from its start without coming nearer than `clearance` to anything.
+    """The part of a world that can be reached from its start while keeping `clearance` from everything.
 
     Attributes:
         spots: (N, 2) points of that part, 0.1 m apart.

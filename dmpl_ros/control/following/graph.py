@@ -13,6 +13,8 @@ from dmpl_ros.control.situation import Setup
 from dmpl_ros.features.network import SHARED
 from dmpl_ros.features.places import Place
 from dmpl_ros.geometry import Array, Pose, wrap
+from dmpl_ros.localisation.coverage import two_way_keyframes
+from dmpl_ros.recordings.frames import drifts
 
 _STATIONS_PER_NODE = 4
 _NEIGHBOURS = 16
@@ -124,4 +126,8 @@ class Graph:
 
 def two_way_by_scans(setup: Setup, nodes: Array) -> Array:
     """Tell at which nodes the robot can find its position while facing the other way."""
-    return np.ones(len(nodes), bool)
+    keyframes, lidar = setup.model.keyframes, setup.model.lidar
+    if keyframes is None or not drifts(setup.model.frame):
+        return np.ones(len(nodes), bool)
+    nearest = cKDTree(keyframes.poses[:, :2]).query(nodes[:, :2])[1]
+    return two_way_keyframes(keyframes, lidar.view if lidar else None)[nearest]

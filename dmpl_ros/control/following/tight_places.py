@@ -27,7 +27,7 @@ class TightPlaces:
         self._obstacles, self._cells = setup.obstacles, dict[tuple[int, int], Array]()
         network, keyframes, (margin, shape) = (
             setup.model.features.network,
-            getattr(setup.model, "keyframes", None),
+            setup.model.keyframes,
             (setup.settings.margin, setup.obstacles.footprint),
         )
         self._slow: cKDTree | None = None
