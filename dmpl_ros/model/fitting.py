@@ -20,8 +20,9 @@ from dmpl_ros.model.placing import placed
 from dmpl_ros.model.samples import Samples, action_columns, without_idling
 from dmpl_ros.motion.base import MotionModel
 from dmpl_ros.motion.limits import Limits
-from dmpl_ros.motion.registry import motion_of
+from dmpl_ros.motion.registry import MOTION_MODELS
 from dmpl_ros.motion.shown import demonstrated_limits
+from dmpl_ros.recordings.bases import base_kind
 from dmpl_ros.recordings.frames import require_one_frame
 from dmpl_ros.recordings.reading import read_recordings
 from dmpl_ros.rewards.bandwidths import scott_bandwidth, state_bandwidth
@@ -58,7 +59,7 @@ def fit(inputs: Input | Iterable[Input], features: str = "route", **settings: An
     learned, states = kind.learn(drives, fitting)
     # Hours of scans are most of a fit's memory, and the states have now replaced them.
     recorded, drives = without_surroundings(recorded), without_surroundings(drives)
-    base, response = motion_of(recorded, reading.motion), _response_of(recorded)
+    base, response = MOTION_MODELS[base_kind(recorded, reading.motion)], _response_of(recorded)
     motion = base(limits := limits_of(recorded, base, response), response.wheelbase)
     samples = Samples.gather(learned, motion, drives, states)
     if fitting.leverage is not None:

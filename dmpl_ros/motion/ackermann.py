@@ -24,10 +24,6 @@ class Ackermann(MotionModel):
     name = "ackermann"
     actions = ("v", "steering")
 
-    @classmethod
-    def shown_by(cls, drives: Sequence[Demonstration]) -> bool:
-        return any(each.steering is not None for each in drives)
-
     def with_own_limits(self, drives: Sequence[Demonstration]) -> Limits:
         angles = [self.demonstrated(each)[:, 1] for each in drives]
         rates = np.concatenate([np.abs(each[4:] - each[:-4]) / (4 * SAMPLE_PERIOD) for each in angles])

@@ -58,11 +58,6 @@ class MotionModel(ABC):
     def actions_for(self, velocities: Array) -> Array:
         """Give the (A, ...) actions that come nearest to (3, ...) `velocities`."""
 
-    @classmethod
-    def shown_by(cls, drives: Sequence[Demonstration]) -> bool:
-        """Tell whether these drives were made with this kind of base."""
-        return False
-
     def with_own_limits(self, drives: Sequence[Demonstration]) -> Limits:
         """Give `limits` with those filled in that only this kind of base has."""
         return self.limits

@@ -20,10 +20,6 @@ class Omnidirectional(MotionModel):
     name = "omni"
     actions = ("v", "w", "vy")
 
-    @classmethod
-    def shown_by(cls, drives: Sequence[Demonstration]) -> bool:
-        return any(each.vy is not None for each in drives)
-
     def with_own_limits(self, drives: Sequence[Demonstration]) -> Limits:
         limits = self.limits
         sideways = max(peak(np.abs(each.velocity[:, 1])) for each in drives)
