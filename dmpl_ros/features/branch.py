@@ -47,7 +47,7 @@ class Branch:
 
     @cached_property
     def cusps(self) -> Array:
-        """The stations at which the teacher reversed, and so came to rest."""
+        """The stations at which the teacher reversed or took a sharp corner, and so came to rest."""
         return cusps(self.spine.poses)
 
     @cached_property

@@ -19,8 +19,9 @@ _LOOKAHEAD = 1.0
 _TRAVEL_TRUST = 0.05
 # Anything smaller than this, in metres, is a tremor and no manoeuvre.
 _SMALLEST_MOVE = 0.02
-# Motion turns back where the cosine between one move and the next is below this.
-_TURNING_BACK = -0.2
+_AT_REST = 3e-4
+# The cosine between one move and the next is below these where motion turns back, and at a corner.
+_TURNING_BACK, _CORNER = -0.2, 0.5
 
 
 @compiled
@@ -36,11 +37,9 @@ def travel(poses: Array) -> Array:
 
 
 def cusps(poses: Array) -> Array:
-    """Give the indices at which (N, 3) `poses` with unwrapped yaw turn back, as between
-    forwards and reverse.
-    """
-    kept, turning_back = _outline(poses)
-    return kept[turning_back]
+    """Give the stations of a spine that can be passed only from rest: its reversals and its sharp corners."""
+    kept, is_vertex = _outline(poses, _CORNER)
+    return kept[is_vertex]
 
 
 @inlined
@@ -58,28 +57,37 @@ def _dot(a: Pose, b: Pose) -> float:
 
 
 @compiled
-def _outline(poses: Array) -> tuple[Array, Array]:
-    """Give the indices of poses that are `_SMALLEST_MOVE` apart, with both ends, and which of
-    them are cusps.
+def _outline(poses: Array, sharp: float) -> tuple[Array, Array]:
+    """Give the indices of poses that are `_SMALLEST_MOVE` apart, with both ends, and which are vertices.
+
+    A vertex is a rest, or a place where the cosine between one move and the next is below `sharp`.
     """
-    kept, turning_back = np.zeros(len(poses) + 1, np.int64), np.zeros(len(poses) + 1, np.bool_)
+    kept, is_vertex = np.zeros(len(poses) + 1, np.int64), np.zeros(len(poses) + 1, np.bool_)
     count, i, direction = 1, 1, (0.0, 0.0, 0.0)
     while i < len(poses):
         move = _move(poses, kept[count - 1], i)
         size = math.sqrt(_dot(move, move))
-        if size >= _SMALLEST_MOVE and _dot(move, direction) < _TURNING_BACK * size:
+        if size >= _SMALLEST_MOVE and _dot(move, direction) < sharp * size and _dot(direction, direction):
             first = furthest = kept[count - 2] + 1
+            outwards = (
+                direction[0] - move[0] / size,
+                direction[1] - move[1] / size,
+                direction[2] - move[2] / size,
+            )
             for j in range(first, i):
-                furthest = j if _dot(_move(poses, furthest, j), direction) > 0 else furthest
+                furthest = j if _dot(_move(poses, furthest, j), outwards) > 0 else furthest
             i, direction = furthest, (0.0, 0.0, 0.0)
-            kept[count - 1], turning_back[count - 1] = i, True
+            kept[count - 1], is_vertex[count - 1] = i, True
         elif size >= _SMALLEST_MOVE:
             kept[count], count, direction = i, count + 1, (move[0] / size, move[1] / size, move[2] / size)
+        rest = _move(poses, i - 1, i)
+        if _dot(rest, rest) < _AT_REST**2 and count > 1 and not is_vertex[count - 1]:
+            kept[count - 1], is_vertex[count - 1], direction = i, True, (0.0, 0.0, 0.0)
         i += 1
     # The last pose takes the place of the one before it, which is less than a move away.
     last = max(count - 1, 1)
-    kept[last], turning_back[last] = len(poses) - 1, False
-    return kept[: last + 1], turning_back[: last + 1]
+    kept[last], is_vertex[last] = len(poses) - 1, False
+    return kept[: last + 1], is_vertex[: last + 1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,11 +98,13 @@ class Spine:
 
     @classmethod
     def through(cls, poses: Array) -> "Spine":
-        """Make the spine that passes through (N, 3) `poses`, with a station at each cusp and at each end."""
+        """Make the spine that passes through (N, 3) `poses`, with a station at each cusp, rest and at each
+        end.
+        """
         poses = np.column_stack([poses[:, :2], np.unwrap(poses[:, 2])])
-        kept, turning_back = _outline(poses)
+        kept, is_vertex = _outline(poses, _TURNING_BACK)
         along = travel(poses[kept])
-        ends = along[np.r_[0, np.flatnonzero(turning_back), -1]]
+        ends = along[np.r_[0, np.flatnonzero(is_vertex), -1]]
         legs = [np.linspace(a, b, max(round((b - a) / SPACING), 1) + 1)[1:] for a, b in pairwise(ends)]
         stations = np.concatenate([[0.0], *legs])
         return cls(np.column_stack([np.interp(stations, along, column) for column in poses[kept].T]))

@@ -15,7 +15,8 @@ from dmpl_ros.motion.shown import peak
 _LEAST_ANGLE, _LEAST_RATE = 0.15, 0.5
 # Below this share of the top speed, the turn rate says little about the steering angle.
 _TELLING_SPEED = 0.15
-_SET = 0.02
+# A car that is held to the very angle of its lesson has no way to tighten a bend that it is running wide of.
+_HEADROOM = 1.15
 
 
 class Ackermann(MotionModel):
@@ -28,7 +29,7 @@ class Ackermann(MotionModel):
         angles = [self.demonstrated(each)[:, 1] for each in drives]
         rates = np.concatenate([np.abs(each[4:] - each[:-4]) / (4 * SAMPLE_PERIOD) for each in angles])
         return self.limits._replace(
-            max_steering_angle=max(_LEAST_ANGLE, *(peak(np.abs(each)) for each in angles)),
+            max_steering_angle=max(_LEAST_ANGLE, *(_HEADROOM * peak(np.abs(each)) for each in angles)),
             max_steering_rate=float(rates.max(initial=_LEAST_RATE)),
         )
 
@@ -60,7 +61,6 @@ class Ackermann(MotionModel):
     def steering(self, action: Array) -> float:
         return float(action[1])
 
-    def preparation(self, last: Array, wanted: Array) -> Array | None:
-        """Turn the wheels first, as a driver does between the legs of a three-point turn."""
-        angle = min(max(wanted[1], self.low[1]), self.high[1])
-        return np.array([0.0, angle]) if abs(angle - last[1]) > _SET else None
+    def preparation(self, last: Array, wanted: Array) -> float:
+        """The wheels are turned first, as a driver does between the legs of a three-point turn."""
+        return float(abs(min(max(wanted[1], self.low[1]), self.high[1]) - last[1]) / self.rate[1])

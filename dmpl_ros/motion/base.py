@@ -84,9 +84,11 @@ class MotionModel(ABC):
         """Give the steering angle of an action, if the base has one."""
         return None
 
-    def preparation(self, last: Array, wanted: Array) -> Array | None:
-        """Give what has to be done at rest before setting off with `wanted`; None if nothing."""
-        return None
+    def preparation(self, last: Array, wanted: Array) -> float:
+        """Give the seconds for which the base must stand, to get from the `last` action ready
+        for `wanted`.
+        """
+        return 0.0
 
     def constrain(self, actions: Array, last: Array, step: float) -> None:
         """Bring (A, T, K) `actions`, `step` seconds apart, within what can follow the (A,) `last` one."""

@@ -51,7 +51,7 @@ class Follower:
         self.along = self.off = 0.0
         self.state: Array | None = None
         self._pose: Pose | None = None
-        self._closest, self._setting_off = math.inf, True
+        self._closest, self._setting_off, self._unready = math.inf, True, math.inf
         self._control_cost = ControlCost()
         self._critics: list[Critic] = [
             LearnedReward(setup, self._states),
@@ -119,8 +119,10 @@ class Follower:
             return Aim(halt=Standstill(*BLOCKED))
         actions = motion.actions_for(velocities)
         action, guided = actions[:, TRACKER, 0], actions[:, TRACKER, 1:].copy()
-        if self._setting_off and (preparing := motion.preparation(now.action, action)) is not None:
-            return Aim(action=preparing)
+        if self._setting_off and motion.is_at_rest(now.action):
+            self._unready = min(self._unready - now.elapsed, motion.preparation(now.action, action))
+            if self._unready > now.elapsed:
+                return Aim(action=motion.slowed(action, 0.0))
         self._setting_off, self._action_shifts = False, actions[:, TEACHER] - actions[:, REFERENCE]
         self.state = _shifted(np.array(now.pose).reshape(3, 1, 1), self._shifts, 0).ravel()
         pace = pose_distance(*velocities[:, REFERENCE, 0].tolist())

@@ -170,7 +170,7 @@ def _control(
     )
     fed = speed * forward, speed * left * holonomic, speed * turn
 
-    closing = max(_LEAST_CLOSING + _CLOSING_LEAD * abs(fed[0]), 0.6 / sharpest)
+    closing = max(_LEAST_CLOSING + _CLOSING_LEAD * abs(fed[0]), 0.25 / sharpest)
     gain, swing = 1 / _CLOSING_TIME, limits.max_turn_acceleration
     if holonomic:
         pull = min(gain, math.sqrt(limits.braking / (off + 1e-9)), max(speed, 0.1) / (off + 1e-9))
