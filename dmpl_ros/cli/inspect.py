@@ -14,19 +14,26 @@ from dmpl_ros.settings.schema import add_options
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the options."""
     parser.add_argument(
-        "paths", nargs="+", type=Path, metavar="PATH", help="A model, or bags, CSV files and folders."
+        "paths",
+        nargs="+",
+        type=Path,
+        metavar="PATH",
+        help="One model, or any number of bags, CSV files and folders of them.",
     )
-    parser.add_argument("--json", action="store_true", help="Print JSON.")
+    parser.add_argument(
+        "--json", action="store_true", help="Print the description as JSON, for a program to read."
+    )
     add_options(parser, ReadSettings, "reading recordings")
 
 
 def run(arguments: Namespace) -> int:
     """Print the description."""
     if len(arguments.paths) == 1 and _is_model(arguments.paths[0]):
+        from dmpl_ros.model.description import model_sentences
         from dmpl_ros.model.model import load_model
 
-        description = load_model(arguments.paths[0]).describe()
-        lines = _nested_lines(description)
+        model = load_model(arguments.paths[0])
+        description, lines = model.describe(), model_sentences(model)
     else:
         from dmpl_ros.recordings.reading import read_recordings
 
@@ -58,26 +65,10 @@ def _recording_lines(description: Mapping[str, Any]) -> Iterator[str]:
         )
     yield f"{'all':>7}{description['duration_s']:>8.1f} s{description['path_length_m']:>19.2f} m"
     yield ""
+    yield f"The base is taken to be {description['motion']}."
+    for number, each in enumerate(description["episode_list"], 1):
+        for place in each["places"]:
+            yield f"Episode {number} marks the place {place['name']}, with a wait of {place['wait_s']:g} s."
     yield "Problems:" if description["problems"] else "No problems found."
     for each in description["problems"]:
         yield f"  {each['source']}: {each['found']}; {each['done']}"
-
-
-def _nested_lines(values: Mapping[str, Any], indent: str = "") -> Iterator[str]:
-    for name, value in values.items():
-        if isinstance(value, Mapping):
-            yield f"{indent}{name}:"
-            yield from _nested_lines(value, indent + "  ")
-        elif isinstance(value, list) and any(isinstance(each, (Mapping, str)) for each in value):
-            yield f"{indent}{name}:"
-            yield from (f"{indent}  {_short(each)}" for each in value)
-        else:
-            yield f"{indent}{name}: {_short(value)}"
-
-
-def _short(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return ", ".join(f"{name} {_short(each)}" for name, each in value.items())
-    if isinstance(value, (list, tuple)):
-        return ", ".join(map(_short, value))
-    return f"{value:.6g}" if isinstance(value, float) else str(value)

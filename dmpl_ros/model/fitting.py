@@ -22,7 +22,8 @@ from dmpl_ros.motion.base import MotionModel
 from dmpl_ros.motion.limits import Limits
 from dmpl_ros.motion.registry import MOTION_MODELS
 from dmpl_ros.motion.shown import demonstrated_limits
-from dmpl_ros.recordings.bases import base_kind
+from dmpl_ros.recordings.bases import base_kind, on_one_base
+from dmpl_ros.recordings.cleaning import cleaned
 from dmpl_ros.recordings.frames import require_one_frame
 from dmpl_ros.recordings.reading import read_recordings
 from dmpl_ros.rewards.bandwidths import scott_bandwidth, state_bandwidth
@@ -98,7 +99,7 @@ def gather(
 ) -> tuple[list[Demonstration], list[str]]:
     """Give the demonstrations in `inputs`, with what `kind` needs, and the problems met in reading."""
     items = [inputs] if isinstance(inputs, str | PathLike | Demonstration) else list(inputs)
-    demonstrations = [each for each in items if isinstance(each, Demonstration)]
+    demonstrations = cleaned([each for each in items if isinstance(each, Demonstration)], settings.motion)
     if settings.anchor == "start":
         demonstrations = [
             replace(each, pose=relative(each.pose[0], each.pose), frame="start") for each in demonstrations
@@ -115,7 +116,7 @@ def gather(
             raise RecordingError(
                 f"{each.source}: {kind.name} features need {missing}, which it does not have"
             )
-    return demonstrations, problems
+    return on_one_base(demonstrations), problems
 
 
 def reward_of(experience: Experience, settings: FitSettings) -> KernelReward:

@@ -8,10 +8,11 @@ import numpy as np
 from dmpl_ros.demonstration import SAMPLE_PERIOD, Demonstration
 from dmpl_ros.errors import RecordingError
 from dmpl_ros.geometry import wrap
-from dmpl_ros.recordings.bases import is_omni, on_one_base
+from dmpl_ros.recordings.bases import is_omni
 from dmpl_ros.recordings.motion import body_steps, spans
+from dmpl_ros.recordings.noise import sideways_noise
 from dmpl_ros.recordings.plausibility import require_ground_speeds
-from dmpl_ros.recordings.repairs import frozen, sideways_noise
+from dmpl_ros.recordings.repairs import frozen
 from dmpl_ros.recordings.smoothing import smoothed_rows
 
 _NOISY = 0.001
@@ -28,7 +29,7 @@ def cleaned(demonstrations: Sequence[Demonstration], motion: str = "auto") -> li
             found.append(_cleaned(each, motion))
         except RecordingError as error:
             raise RecordingError(f"{each.source}: {error}") from error
-    return on_one_base(found)
+    return found
 
 
 def _cleaned(drive: Demonstration, motion: str) -> Demonstration:

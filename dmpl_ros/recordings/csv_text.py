@@ -33,6 +33,7 @@ from dmpl_ros.recordings.problems import (
     enforce,
 )
 
+_REMARK = re.compile(r"\s*#(?![A-Z/0]+[!?]?$)")  # Not a spreadsheet's error, such as #N/A.
 _MISSING = ("", "na", "n/a", "#n/a", "null", "none")
 _HEADER_LINES = 100
 _LONGEST_LINE = 2**16
@@ -60,6 +61,8 @@ def read_sheets(path: Path) -> list[Sheet]:
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as text:
         lines = _lines(text)
         start = list(islice(lines, _HEADER_LINES))
+        if not start:
+            raise NothingToLearn("is empty")
         line, delimiter, header = find_header(start)
         rest = chain(start[line:], lines)
         rows = map(str.split, rest) if delimiter == " " else split_cells(rest, delimiter)
@@ -87,7 +90,7 @@ def _read_rows(reader: Iterator[list[str]], header_line: int, header: list[str])
     label, line, width = "", header_line, len(header)
     try:
         for line, cells in enumerate(reader, header_line + 1):
-            if cells and cells[0].lstrip().startswith("#") and 0 not in (label_place, name_place):
+            if cells and _REMARK.match(cells[0]) and 0 not in (label_place, name_place):
                 continue
             if len(cells) > width and "".join(cells[width:]).strip():
                 raise RecordingError(f"line {line} has more cells than the header; quote decimal commas")

@@ -13,10 +13,10 @@ from dmpl_ros.recordings.bases import facing_forwards, is_omni
 from dmpl_ros.recordings.breaks import across_breaks
 from dmpl_ros.recordings.commands import choose_commands
 from dmpl_ros.recordings.cutting import LEAST_ROWS, Base, Cutting
+from dmpl_ros.recordings.noise import sideways_noise
 from dmpl_ros.recordings.placing import localised
 from dmpl_ros.recordings.plausibility import require_ground_speeds
 from dmpl_ros.recordings.problems import Note, NothingToLearn, counted
-from dmpl_ros.recordings.repairs import sideways_noise
 from dmpl_ros.recordings.rows import Rows, apply_status, follow_track, resample
 from dmpl_ros.recordings.sources import Source
 from dmpl_ros.recordings.streams import Stream

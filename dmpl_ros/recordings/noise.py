@@ -4,9 +4,12 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 
 from dmpl_ros.geometry import Array
+from dmpl_ros.recordings.motion import body_steps
 
 _MEDIAN_TO_DEVIATION = 1.4826
 _WINDOW = 41
+_BURST_WINDOW = 13
+_LEAST_BURST = 0.003
 _SLOW_NOISE_PERIOD = 0.2
 _MOST_CORRELATED = 3.0
 
@@ -33,12 +36,31 @@ def noise_level(time: Array, values: Array, stride: int = 1) -> float:
 def local_noise(time: Array, values: Array) -> Array:
     """Give the noise at each value. It is more where the series is rougher, as from stamps that jitter."""
     rough = wobble(time, values)
-    # Windows that overlap by three quarters are fine enough, and ten times as quick as one for every value.
-    size = min(_WINDOW, len(rough))
-    windows = np.lib.stride_tricks.sliding_window_view(rough, size)[:: _WINDOW // 4]
-    middles = np.arange(len(windows)) * (_WINDOW // 4) + size / 2 + 1
-    levels = _MEDIAN_TO_DEVIATION * median_filter(np.median(windows, axis=1), 3, mode="nearest")
-    return np.interp(np.arange(len(time)), middles, np.maximum(levels, np.median(levels)))
+    middles, levels = _window_levels(rough, _WINDOW)
+    levels = median_filter(levels, 3, mode="nearest")
+    usual = np.interp(np.arange(len(time)), middles, np.maximum(levels, np.median(levels)))
+    # Some estimators are noisy only while the robot stands, which may be for less than a second.
+    middles, levels = _window_levels(rough, _BURST_WINDOW)
+    bursts = np.interp(np.arange(len(time)), middles, maximum_filter1d(levels, 5))
+    return np.where(bursts > 4 * usual + _LEAST_BURST, bursts, usual)
+
+
+def _window_levels(rough: Array, size: int) -> tuple[Array, Array]:
+    """Give the middle and the noise of windows that overlap by three quarters."""
+    windows = np.lib.stride_tricks.sliding_window_view(rough, min(size, len(rough)))[:: size // 4]
+    middles = np.arange(len(windows)) * (size // 4) + windows.shape[1] / 2 + 1
+    return middles, _MEDIAN_TO_DEVIATION * np.sort(windows, axis=1)[:, windows.shape[1] // 2]
+
+
+def sideways_noise(time: Array, pose: Array) -> float:
+    """Give the noise across the path. Stamps that jitter and changes of speed show only along it."""
+    return noise_level(time, np.append(0.0, body_steps(pose)[:, 1].cumsum()))
+
+
+def wander(time: Array, values: Array) -> float:
+    """Give how far noisy `values` stray within a second or so; zero if they are clean."""
+    stride = max(round(1.0 / float(np.median(np.diff(time)))), 1)
+    return noise_level(time, values, stride) if noise_level(time, values) > _LEAST_BURST / 4 else 0.0
 
 
 def timing_noise(time: Array, values: Array) -> Array:

@@ -50,7 +50,7 @@ class Reading:
             "episodes": len(episodes),
             "duration_s": round(sum(each.duration for each in self.demonstrations), 2),
             "path_length_m": round(sum(each.path_length for each in self.demonstrations), 3),
-            "base": base_kind(self.demonstrations, self.motion),
+            "motion": base_kind(self.demonstrations, self.motion),
             "episode_list": episodes,
             "topics": self.topics,
             "problems": [asdict(problem) for problem in self.problems],

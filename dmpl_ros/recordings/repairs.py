@@ -6,8 +6,8 @@ from scipy.ndimage import maximum_filter1d, median_filter
 from dmpl_ros.features.spine import METRES_PER_RADIAN, travel
 from dmpl_ros.geometry import Array, wrap
 from dmpl_ros.recordings.frames import retraces
-from dmpl_ros.recordings.motion import averaged_along, body_steps, spans
-from dmpl_ros.recordings.noise import noise_level
+from dmpl_ros.recordings.motion import averaged_along, spans
+from dmpl_ros.recordings.noise import local_noise, sideways_noise
 from dmpl_ros.recordings.problems import Note, counted
 
 _LARGEST_CORRECTION = 0.5
@@ -63,7 +63,7 @@ def _position_steps(time: Array, pose: Array) -> Array:
     extra = change - rates * waits[:, None]
     allowed = _LEAST_STEP + np.hypot(*rates.T) * waits + waits**2
     if (np.hypot(*extra.T) > allowed).any():
-        allowed = allowed + 8 * max(noise_level(time, each) for each in pose[:, :2].T)
+        allowed = allowed + 8 * np.max([local_noise(time, each)[1:] for each in pose[:, :2].T], axis=0)
     sizes = np.hypot(*extra.T)
     # A receiver's filter spreads a step over the fixes beside it.
     beside = maximum_filter1d(sizes * (sizes > allowed), 3)
@@ -114,8 +114,3 @@ def without_steps(time: Array, pose: Array, unbroken: Array, join: bool, note: N
             found = f"the position jumps by {sizes[step]:.1f} m after {time[step]:.1f} s"
             note(found, "moved the rest of the drive back to carry on from there")
     return pose - shifts.cumsum(axis=0)
-
-
-def sideways_noise(time: Array, pose: Array) -> float:
-    """Give the noise across the path. Stamps that jitter and changes of speed show only along it."""
-    return noise_level(time, np.append(0.0, body_steps(pose)[:, 1].cumsum()))

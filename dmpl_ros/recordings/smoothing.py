@@ -8,12 +8,14 @@ from dmpl_ros.features.spine import METRES_PER_RADIAN
 from dmpl_ros.geometry import Array
 from dmpl_ros.recordings.localiser import poses_at
 from dmpl_ros.recordings.motion import body_steps, dead_reckoned
-from dmpl_ros.recordings.noise import local_noise, slow_noise_factor, timing_noise
+from dmpl_ros.recordings.noise import local_noise, sideways_noise, slow_noise_factor, timing_noise, wander
 from dmpl_ros.recordings.trend import Trend
 
 _CLEAN = 1e-4
 _LEAST_NOISE = 5e-4
 _SPARSE = 0.5
+# The metres by which a smooth curve through sparse poses may swing past a stop.
+_OVERSHOOT = 0.01
 _STILL = 5e-4
 # The metres by which the smoothed motion may drift from the poses in one metre of travel.
 _DRIFT = 0.005
@@ -29,7 +31,8 @@ def needs_smoothing(time: Array, pose: Array) -> bool:
     if np.diff(time).max() > 1.6 * SAMPLE_PERIOD:
         return True
     signals = _summed(body_steps(pose)) * _IN_METRES
-    return any(np.percentile(local_noise(time, each), 90) > _CLEAN for each in signals.T)
+    levels = (local_noise(time, each) for each in signals.T)
+    return any(np.percentile(each, 90) > _CLEAN or each.max() > 30 * _CLEAN for each in levels)
 
 
 def sampled_rows(rows: Array, time: Array, pose: Array) -> tuple[Array, Array]:
@@ -56,21 +59,27 @@ def smoothed_rows(
         commands: (N, 3) the vx, vy and w that were asked for at each row, or NaN.
     """
     commands = np.full((len(rows), 3), np.nan) if commands is None else commands * _IN_METRES
-    turning = _trend(rows, time, pose[:, 2] * METRES_PER_RADIAN)
+    # Between poses that are far apart in time, real changes of speed look like noise along the path.
+    sparse = bool(np.median(np.diff(time)) > _SPARSE)
+    most = sideways_noise(time, pose) if sparse else np.inf
+    turning = _trend(rows, time, pose[:, 2] * METRES_PER_RADIAN, most)
     heading = turning.adapted(commands[:, 2])
     steady = np.column_stack([pose[:, :2], np.interp(time, rows, heading) / METRES_PER_RADIAN])
     curves, at_rest = [], np.ones(len(rows) - 1, bool)
-    for axis, distance in enumerate(_summed(body_steps(steady)).T[:2]):
-        trend = _trend(rows, time, distance)
-        curves.append(trend.with_rests(trend.adapted(commands[:, axis]), at_rest))
+    distances = _summed(body_steps(steady)).T[:2]
+    # Most bases cannot move sideways, so what seems to do so shows how far the sensor strays.
+    strays = max(wander(time, distances[1]), _OVERSHOOT * sparse)
+    for axis, distance in enumerate(distances):
+        trend = _trend(rows, time, distance, most)
+        curves.append(trend.with_rests(trend.adapted(commands[:, axis]), at_rest, strays))
         at_rest = at_rest & (np.diff(curves[-1]) == 0)
-    yaw = turning.with_rests(heading, at_rest) / METRES_PER_RADIAN
+    yaw = turning.with_rests(heading, at_rest, strays * METRES_PER_RADIAN) / METRES_PER_RADIAN
     steps = np.diff(np.column_stack([*curves, yaw]), axis=0)
     poses = dead_reckoned((0.0, 0.0, yaw[0]), steps)
 
     # Pull the path onto the measured positions. The pull changes only as the robot travels.
     misses = pose[:, :2] - poses_at(time, rows, poses)[:, :2]
-    noise = np.max([_noise(time, each) for each in misses.T], axis=0)
+    noise = np.max([_noise(time, each, most) for each in misses.T], axis=0)
     travelled = np.linalg.norm(steps * _IN_METRES, axis=1)
     drift = max(_DRIFT, float(np.median(noise)) * min(float(np.median(noise)) / _GNSS_NOISE, 1.0))
     stretching = 1 / (drift**2 * travelled + 1e-30)
@@ -81,14 +90,13 @@ def smoothed_rows(
     return _held_at_rest(poses, steps), _velocities(despiked * (steps != 0))
 
 
-def _trend(rows: Array, time: Array, values: Array) -> Trend:
-    return Trend(rows, time, values, _noise(time, values))
+def _trend(rows: Array, time: Array, values: Array, most: float) -> Trend:
+    return Trend(rows, time, values, _noise(time, values, most))
 
 
-def _noise(time: Array, values: Array) -> Array:
+def _noise(time: Array, values: Array, most: float) -> Array:
     noise = np.hypot(local_noise(time, values) * slow_noise_factor(time, values), timing_noise(time, values))
-    # Between poses that are far apart in time, much of what looks like noise is real motion.
-    return np.maximum(noise / max(float(np.median(np.diff(time))) / _SPARSE, 1.0), _LEAST_NOISE)
+    return np.minimum(noise, most).clip(_LEAST_NOISE)
 
 
 def _summed(steps: Array) -> Array:

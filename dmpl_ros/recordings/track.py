@@ -203,7 +203,7 @@ def _fill_held_positions(time: Array, pose: Array) -> bool:
 def _pose_jumps(time: Array, pose: Array) -> Array:
     """Mark steps that are far longer than the speed around them explains, whatever that speed is."""
     steps, change = np.diff(time), np.diff(pose, axis=0)
-    after_dropout = steps > _DROPOUT
+    after_dropout, period = steps > _DROPOUT, np.median(steps)
     jumps = np.zeros(len(steps), bool)
     moves = np.hypot(change[:, 0], change[:, 1]), np.abs(wrap(change[:, 2]))
     for moved, slack in zip(moves, (_JUMP_METRES, _JUMP_RADIANS), strict=True):
@@ -211,5 +211,5 @@ def _pose_jumps(time: Array, pose: Array) -> Array:
             rate = median_filter(moved / steps, 7, mode="mirror")
             # While nothing was heard, the robot may have gone as fast as it ever does.
             rate = np.where(after_dropout, rate.max(), maximum_filter1d(rate, 5))
-            jumps |= suspects & (moved > slack + 2 * rate * np.maximum(steps, np.median(steps)))
+            jumps |= suspects & (moved > slack + period**2 + 2 * rate * np.maximum(steps, period))
     return jumps | (after_dropout & at_origin(pose[1:]) & (moves[0] > _JUMP_METRES))
