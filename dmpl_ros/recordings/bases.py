@@ -66,6 +66,9 @@ def is_omni(velocity: Array, noise: float, motion: str, note: Note, commands: Ar
     sidesteps = abs(slip) > _WRONG_YAW or _sidesteps(velocity, slip, noise)
     if sidesteps and motion != "auto":
         note("the robot moves sideways", f"that motion is not learned, because --motion is {motion}")
+    elif sidesteps and commands is not None:
+        remedy = "took the base to be omnidirectional; if it only slid, use --motion differential"
+        note("the robot moves sideways, although its commands never ask it to", remedy)
     return sidesteps and motion == "auto"
 
 

@@ -43,6 +43,13 @@ def test_a_sideways_command_counts_however_slight_the_slant(tmp_path):
     assert read(saved(tmp_path, table, "t,x,y,yaw,v,vy")).demonstrations[0].vy[50] == pytest.approx(0.05)
 
 
+def test_sideways_motion_that_no_command_asks_for_is_pointed_out(tmp_path):
+    speeds = np.repeat([0, 0.4, 0, 0.4, 0], (20, 160, 60, 160, 30))
+    reading = read(saved(tmp_path, np.column_stack([scripted(SIDEWAYS["side step"]), speeds]), "t,x,y,yaw,v"))
+    assert base_kind(reading.demonstrations) == "omni"
+    assert "its commands never ask it to" in problems(reading)
+
+
 def test_the_setting_overrides_the_drives_and_one_omni_drive_speaks_for_all(tmp_path):
     plain, stepping = (
         saved(tmp_path, scripted([AHEAD])),
