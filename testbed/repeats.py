@@ -14,6 +14,7 @@ import numpy as np
 from dmpl_ros import Controller, Demonstration, Model, fit
 from dmpl_ros.demonstration import Response
 from dmpl_ros.evaluation.metrics import distances_to_paths
+from dmpl_ros.geometry import relative
 from dmpl_ros.settings.simulation import RobotSettings
 from dmpl_ros.sim.robot import SimulatedRobot
 from testbed.mixed_drives import PERIOD, MixedDrive, mixed_drive
@@ -76,10 +77,13 @@ def stretch_errors(lesson: MixedDrive, rows) -> list[float]:
         for each in (lesson.pose, rows)
     ]
     moving = (np.abs(rows[:, 3:]) > (0.01, 0.03)).any(axis=1)
+    ahead = np.append(relative(rows[:-1, :3], rows[1:, :3])[:, 0], 0.0)
     ends, seconds = [0], []
     for each in lesson.stretches[1:]:
         expected = along[0][each.last] * along[1][-1] / along[0][-1]
         apart = np.linalg.norm((rows[:, :3] - lesson.pose[each.last]) * metric, axis=1)
+        # A shuffle passes the same pose several times, in both directions.
+        apart += 0.1 * (ahead * lesson.velocity[each.last, 0] < 0)
         end = max(int((apart + np.maximum(np.abs(along[1] - expected) - 0.15, 0)).argmin()), ends[-1])
         if each.kind == "pause" and seconds:
             ends[-1], seconds[-1] = end, seconds[-1] + each.seconds

@@ -23,7 +23,7 @@ _STEEPEST_APPROACH = 1.1
 _FINAL_SPEED, _FINAL_TIME = 0.04, 0.2
 # The share of the braking that an ordinary stop uses.
 _EASY_BRAKING = 0.85
-_LEAST_TURN_RATE, _ALIGNED = 0.1, 0.008
+_LEAST_TURN_RATE, _ALIGNED = 0.1, 0.012
 
 
 def turning(error: float, motion: MotionModel, period: float) -> Array | None:
@@ -40,6 +40,8 @@ def turning(error: float, motion: MotionModel, period: float) -> Array | None:
 def feasible_pace(pace: Array, braking: float) -> Array:
     """Lower an (N, PACES) pace wherever the robot could not brake in time for what follows."""
     flat = pace.ravel().copy()
+    # The teacher's last centimetre holds the wheels' lag, which the robot's own wheels will add again.
+    flat[-PACES - 1] = max(flat[-PACES - 1], flat[-PACES - 2])
     for i in range(len(flat) - 2 - PACES, -1, -1):
         flat[i] = min(flat[i], math.sqrt(flat[i + 1] ** 2 + 2 * braking * SPACING / PACES))
     return flat
