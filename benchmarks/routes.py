@@ -13,7 +13,7 @@ from benchmarks.harness import in_parallel, run_parts, show
 from dmpl_ros import Controller, DmplError, Model, fit
 from dmpl_ros.evaluation.metrics import RouteMatch, match_route, moving_time
 from dmpl_ros.geometry import as_pose
-from dmpl_ros.settings.simulation import RobotSettings
+from dmpl_ros.settings.simulation import NO_DRIFT, RobotSettings
 from dmpl_ros.sim.episodes import drive
 from dmpl_ros.sim.robot import SimulatedRobot
 from testbed.routes import FIRST_SEED, POOR_LINK, laps_with_localiser, taught_model
@@ -28,7 +28,7 @@ def repeat(
     route, rng = model.features.spine.poses, np.random.default_rng(seed)
     bearing, turned = rng.uniform(0, 2 * np.pi), rng.uniform(-0.5, 0.5) * bool(offset)
     start = route[0] + (offset * np.cos(bearing), offset * np.sin(bearing), turned)
-    run = drive(Controller(model, seed), SimulatedRobot(as_pose(start), None, robot, seed))
+    run = drive(Controller(model, seed), SimulatedRobot(as_pose(start), None, robot or NO_DRIFT, seed))
     match = match_route(run.drive, model.demonstrations, route)
     taught = np.mean([moving_time(each) for each in model.demonstrations])
     return run.succeeded and match.end_error <= 0.3, match, match.moving_time / taught

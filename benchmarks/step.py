@@ -13,7 +13,7 @@ from benchmarks.timing import Spent, side_by_side
 from benchmarks.workloads import wandering
 from dmpl_ros import Controller, Demonstration, Model, Observation, Status, fit
 from dmpl_ros.geometry import as_pose
-from dmpl_ros.settings.simulation import RobotSettings
+from dmpl_ros.settings.simulation import NO_DRIFT, RobotSettings
 from dmpl_ros.sim.episodes import drive
 from dmpl_ros.sim.lessons import teach_route, teach_style
 from dmpl_ros.sim.robot import SimulatedRobot
@@ -42,7 +42,7 @@ def _driven(model: Model, robot: SimulatedRobot) -> Scene:
 
 def _route_scene(drives: Iterable[Demonstration], reward: str = "kde") -> Scene:
     model = fit(drives, reward=reward)
-    return _driven(model, SimulatedRobot(as_pose(model.features.spine.poses[0])))
+    return _driven(model, SimulatedRobot(as_pose(model.features.spine.poses[0]), None, NO_DRIFT))
 
 
 def _route(reward: str) -> Scene:

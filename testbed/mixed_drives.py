@@ -76,7 +76,9 @@ def mixed_drive(seed: int, noise: float | None = None) -> MixedDrive:
     """Make a lesson. A quarter of them have no noise, and a quarter have all 2 cm, unless `noise` says."""
     rng = np.random.default_rng(seed)
     speed_gain, turn_gain = rng.uniform(0.6, 1.1, 2).tolist()
-    base = RobotSettings(speed_gain=speed_gain, turn_gain=turn_gain, wheel_lag=rng.uniform(0.05, 0.2))
+    base = RobotSettings(
+        random_drift=0, speed_gain=speed_gain, turn_gain=turn_gain, wheel_lag=rng.uniform(0.05, 0.2)
+    )
     acceleration, drawn_noise = rng.uniform(0.6, 2.0), float(np.clip(rng.uniform(-0.01, 0.03), 0.0, 0.02))
     noise = drawn_noise if noise is None else noise
     parts = [[Leg("pause", 0, 0, rng.uniform(1, 3))], *_parts(rng), [Leg("pause", 0, 0, rng.uniform(2, 5))]]

@@ -11,7 +11,7 @@ from dmpl_ros.sim.world import World
 from testbed.routes import taught_model
 
 # As large as the default footprint, so that the margin is all there is to spare.
-ROBOT = RobotSettings(body_radius=0.22)
+ROBOT = RobotSettings(random_drift=0, body_radius=0.22)
 
 
 _CLEARS_AFTER_S = 2.0

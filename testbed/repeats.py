@@ -126,7 +126,9 @@ def omni_legs(rng: np.random.Generator) -> tuple[RobotSettings, list]:
             (pace * math.cos(way), pace * math.sin(way), turn, rng.uniform(2, 4)),
             (0, 0, 0, rng.choice([0, 0.8])),
         ]
-    return RobotSettings(wheels="omni"), [legs[i] for i in np.roll(range(10), 2 * rng.integers(5))]
+    return RobotSettings(random_drift=0, wheels="omni"), [
+        legs[i] for i in np.roll(range(10), 2 * rng.integers(5))
+    ]
 
 
 def car_legs(rng: np.random.Generator) -> tuple[RobotSettings, list]:
@@ -141,7 +143,7 @@ def car_legs(rng: np.random.Generator) -> tuple[RobotSettings, list]:
     legs = bend()
     for way in (1, -1, 1):
         legs += [(0, 0, legs[-1][2], 0.8), (0, 0, way * lock, 1.0), (way * slow, 0, way * lock, third)]
-    return RobotSettings(wheels="ackermann", axle_distance=wheelbase), [*legs, *bend()]
+    return RobotSettings(random_drift=0, wheels="ackermann", axle_distance=wheelbase), [*legs, *bend()]
 
 
 def base_trial(make_legs, seed: int) -> Repeat:

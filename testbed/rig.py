@@ -79,7 +79,11 @@ class LiveRobot:
     def __init__(
         self, sandbox, command_type=Twist, simulated_time=False, odom_every=1, speed_up=1, **settings
     ):
-        self._node, self._odom_every, self._settings = sandbox.node, odom_every, RobotSettings(**settings)
+        self._node, self._odom_every, self._settings = (
+            sandbox.node,
+            odom_every,
+            RobotSettings(**{"random_drift": 0} | settings),
+        )
         self._lock = RLock()
         self.commands, self.tamper = [], {}
         self.clock, self.clock_rate = (100.0 if simulated_time else None), 1.0

@@ -17,7 +17,7 @@ from dmpl_ros.sim.routes import SHAPES, make_route
 FIRST_SEED = 10_000
 
 
-POOR_LINK = RobotSettings(command_delay=0.3, message_loss=0.1, deadband=0.03)
+POOR_LINK = RobotSettings(random_drift=0, command_delay=0.3, message_loss=0.1, deadband=0.03)
 
 
 def taught_model(seed: int, shape: str | None = None) -> Model:
@@ -31,7 +31,7 @@ def taught_model(seed: int, shape: str | None = None) -> Model:
 def laps_with_localiser(seed: int, laps: int = 20) -> tuple[bool, float]:
     """Drive laps on odometry that drifts by 2%, with a noisy 2 Hz localiser. Give the true mean error."""
     model, rng = taught_model(seed, "loop"), np.random.default_rng(seed)
-    robot = SimulatedRobot((0.0, 0.0, 0.0), None, RobotSettings(odometry_drift=0.02), seed)
+    robot = SimulatedRobot((0.0, 0.0, 0.0), None, RobotSettings(random_drift=0, odometry_drift=0.02), seed)
     correction, due = (0.0, 0.0, 0.0), 0.0
 
     def localised(seen: Observation) -> Observation:

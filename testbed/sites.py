@@ -8,13 +8,13 @@ import numpy as np
 
 from dmpl_ros.geometry import Array, Pose, as_pose, compose, relative
 from dmpl_ros.settings.simulation import RobotSettings
-from dmpl_ros.sim.buildings import furnished_building, warehouse
+from dmpl_ros.sim.buildings import furnished_building, warehouse, with_boxes
 from dmpl_ros.sim.floor import Floor
 from dmpl_ros.sim.maps import load_map
 from dmpl_ros.sim.world import World
 
 # Odometry drifts and starts from zero, and the lidar is an ordinary cheap one.
-ROBOT = RobotSettings(random_drift=1.0, odometry_from_zero=True, scan_rate=10.0, range_noise=0.01)
+ROBOT = RobotSettings(odometry_from_zero=True, scan_rate=10.0, range_noise=0.01)
 _GENERATED = {
     "rooms": lambda seed: furnished_building(seed, 5, 3),
     "warehouse": warehouse,
@@ -62,3 +62,23 @@ def position_errors(estimates: Array, truths: Array, placed: Array, taught: Arra
     """
     nearest = [np.hypot(*(taught[:, :2] - each[:2]).T).argmin() for each in truths]
     return np.hypot(*(relative(placed[nearest], estimates) - relative(taught[nearest], truths))[:, :2].T)
+
+
+def with_changes(
+    world: World, path: Array, rng: np.random.Generator, share: float = 1 / 3
+) -> tuple[World, World]:
+    """Give a world on two days, with boxes moved until `share` of the beams along `path` differ."""
+    directions = np.column_stack([np.cos(angles := np.linspace(0, 2 * np.pi, 90)), np.sin(angles)])
+    before = after = world
+    for _ in range(60):
+        before, after = (
+            with_boxes(before, path, len(path) // 300 + 1, rng),
+            with_boxes(after, path, len(path) // 150 + 1, rng),
+        )
+        old, new = (
+            np.array([each.ranges(pose, directions, 8.0, 0.0) for pose in path[::20]]).clip(0, 9)
+            for each in (before, after)
+        )
+        if (np.abs(old - new) > 0.1).sum() >= share * (new < 9).sum():
+            break
+    return before, after

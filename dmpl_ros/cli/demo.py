@@ -9,7 +9,7 @@ from pathlib import Path
 from dmpl_ros.errors import DmplError
 
 _MOST_MEAN_ERROR = 0.05
-_MOST_END_ERROR = 0.3
+_MOST_END_ERROR = 0.1
 _UNSEEN_WORLD = 100
 
 _say = partial(print, flush=True)
@@ -51,34 +51,35 @@ def run(arguments: Namespace) -> int:
 
 def _route(folder: Path, on_nodes: bool) -> bool:
     from dmpl_ros import Controller, fit
-    from dmpl_ros.evaluation.metrics import match_route, moving_time
+    from dmpl_ros.evaluation.metrics import match_route
     from dmpl_ros.evaluation.plots import save_route_picture
+    from dmpl_ros.settings.simulation import RobotSettings
+    from dmpl_ros.sim.demo_site import demo_site
     from dmpl_ros.sim.episodes import drive
-    from dmpl_ros.sim.lessons import teach_route
+    from dmpl_ros.sim.lessons import teach_path
     from dmpl_ros.sim.robot import SimulatedRobot
-    from dmpl_ros.sim.routes import DEMO_ROUTE
 
+    site, robot = demo_site(), RobotSettings(odometry_from_zero=True)
     if on_nodes:
         from dmpl_ros.nodes.demo import teach_and_repeat
 
-        model, repeat = teach_and_repeat(folder, _say)
+        taught, model, repeat = teach_and_repeat(folder, _say)
     else:
-        _say("Teaching: a scripted joystick drives a route three times. The first run also compiles.")
-        model = fit(teach_route(DEMO_ROUTE, count=3, pauses=1))
+        _say("Teaching: a scripted joystick drives through a building once. The first run also compiles.")
+        lesson = teach_path(site.first_day, site.path, robot)
+        taught, model = lesson.drive, fit(lesson.recording)
         model.save(folder / "route.npz")
-        _say("Driving: the controller repeats it alone.")
-        repeat = drive(Controller(model), SimulatedRobot((0.0, 0.0, 0.0), seed=1))
+        _say("Driving: a box has moved, and the robot restarts elsewhere. Its scans find the route again.")
+        repeat = drive(Controller(model), SimulatedRobot(site.next_day.start, site.next_day, robot, seed=1))
 
-    match = match_route(repeat.drive, model.demonstrations, model.features.arrays()["spine"])
-    taught = sum(map(moving_time, model.demonstrations)) / len(model.demonstrations)
+    match = match_route(repeat.drive, [taught], taught.pose)
     _say(
         f"\n  status         {repeat.status}\n"
-        f"  path           {repeat.drive.path_length:.2f} m\n"
-        f"  off the path   {match.mean_error:.3f} m on average, {match.max_error:.3f} m at most\n"
+        f"  path           {repeat.drive.path_length:.1f} m of the {taught.path_length:.1f} m that were taught\n"
+        f"  off the path   {match.mean_error:.3f} m on average, by true position\n"
         f"  from the end   {match.end_error:.3f} m\n"
-        f"  moving time    {match.moving_time:.1f} s (taught: {taught:.1f} s)\n"
     )
-    save_route_picture(folder / "demo.png", model, repeat.drive)
+    save_route_picture(folder / "demo.png", site, taught, model, repeat.drive)
     return repeat.succeeded and match.mean_error <= _MOST_MEAN_ERROR and match.end_error <= _MOST_END_ERROR
 
 

@@ -12,6 +12,7 @@ from matplotlib.patches import Circle, Polygon
 from dmpl_ros.demonstration import Demonstration
 from dmpl_ros.features.road import line_length, place
 from dmpl_ros.geometry import transform_points
+from dmpl_ros.model.model import Model
 from dmpl_ros.model.views import RewardMap
 from dmpl_ros.sim.track import Scene
 from dmpl_ros.sim.world import World
@@ -35,6 +36,12 @@ def draw_reward(axes: Axes, reward: RewardMap) -> None:
     extent = x, x + columns * reward.resolution, y, y + rows * reward.resolution
     shown = np.ma.masked_equal(reward.values, 0)
     axes.imshow(shown, cmap=REWARD_COLOURS, vmin=0, vmax=1.3, origin="lower", extent=extent)
+
+
+def draw_taught_walls(axes: Axes, model: Model) -> None:
+    """Draw all that the model's keyframes saw, if it has any."""
+    if model.keyframes:
+        axes.plot(*model.keyframes.walls().T, ".", color=OBSTACLE, markersize=1.2, zorder=1)
 
 
 def draw_world(axes: Axes, world: World | Scene) -> None:

@@ -126,7 +126,7 @@ def evaluate(model: Model, recordings: Iterable[Input] = (), **values: Any) -> E
     settings = EvaluateSettings.pick(values)
     control = _controller_values(settings.params_file)
     unseen, notes = _unseen(model, list(recordings), values)
-    trials = list(run_trials(model, settings, RobotSettings.pick(values), control))
+    trials = list(run_trials(model, settings, RobotSettings.pick({"random_drift": 0.0} | values), control))
     return Evaluation(model, settings, trials, [replay(model, each, control) for each in unseen], notes)
 
 

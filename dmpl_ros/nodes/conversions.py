@@ -32,7 +32,8 @@ def odometry_message(robot: SimulatedRobot, header: Header) -> Odometry:
     """Give what a simulated robot's wheels report."""
     message = Odometry(header=header, child_frame_id=BASE_FRAME)
     message.pose.pose = pose_message(robot.odometry)
-    message.twist.twist.linear.x, message.twist.twist.angular.z = robot.twist
+    twist = message.twist.twist
+    twist.linear.x, twist.linear.y, twist.angular.z = robot.velocity
     return message
 
 
@@ -44,7 +45,7 @@ def scan_message(robot: SimulatedRobot, header: Header) -> LaserScan:
         angle_min=first,
         angle_max=first + increment * (count - 1),
         angle_increment=increment,
-        range_min=0.02,
+        range_min=max(robot.settings.range_min, 0.02),
         range_max=robot.settings.max_range,
         ranges=array("f", robot.ranges().astype(np.float32).tobytes()),
     )

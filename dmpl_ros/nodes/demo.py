@@ -1,12 +1,12 @@
 """Teach and repeat through the four real nodes, in a sandbox."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped
+from nav_msgs.msg import Odometry
 from std_msgs.msg import String
 
 from dmpl_ros.control.controller import Controller
@@ -19,12 +19,13 @@ from dmpl_ros.model.model import Model
 from dmpl_ros.nodes.sandbox import Sandbox
 from dmpl_ros.nodes.topics import LATCHED_QOS, STATUS
 from dmpl_ros.recordings import messages
+from dmpl_ros.sim.demo_site import demo_site
 from dmpl_ros.sim.episodes import Run
-from dmpl_ros.sim.lessons import teach_route
-from dmpl_ros.sim.routes import DEMO_ROUTE
+from dmpl_ros.sim.lessons import teach_path
 
 # Long enough for a small computer to compile everything for the first time.
 PATIENCE = 600.0
+_DEMO_WORLD: dict[str, Any] = {"world": "building"}
 
 
 def record_lessons(sandbox: Sandbox, directory: Path, lessons: int = 1, **simulator: Any) -> list[Path]:
@@ -49,7 +50,7 @@ def drive_model(sandbox: Sandbox, model_file: Path, **simulator: Any) -> Run:
         sandbox.start("controller", use_sim_time=simulated),
         sandbox.start("simulator", **simulator),
     ]
-    truth = sandbox.listen(PoseStamped, "ground_truth")
+    truth = sandbox.listen(Odometry, "ground_truth")
     sandbox.wait_for(lambda: truth and statuses, "the simulator and the controller", PATIENCE, *nodes)
     sandbox.call("controller_node/start")
     sandbox.wait_for(lambda: statuses[-1].data != Status.IDLE, "the start")
@@ -62,30 +63,40 @@ def drive_model(sandbox: Sandbox, model_file: Path, **simulator: Any) -> Run:
     sandbox.wait_for(lambda: len(truth) > coasted, "the robot to come to rest")
     status, state, poses = Status(statuses[-1].data), states[-1].data, truth[:coasted:2]
     sandbox.stop(*nodes)
+    drive = _true_drive(poses, "run on ROS nodes")
+    return Run(drive, drive, state == "collided", state == "arrived", status)
+
+
+def _true_drive(truth: Sequence[Odometry], source: str) -> Demonstration:
     times, path = (
-        np.array([messages.stamp(each) for each in poses]),
-        np.array([messages.pose(each) for each in poses]),
+        np.array([messages.stamp(each) for each in truth]),
+        np.array([messages.pose(each) for each in truth]),
     )
     path[:, 2] = np.unwrap(path[:, 2])
     twists = relative(path[:-1], path[1:])[:, ::2] / np.diff(times)[:, None]
-    drive = Demonstration(times[1:], path[1:], twists, source="run on ROS nodes", frame="odom")
-    return Run(drive, drive, state == "collided", state == "arrived", status)
+    return Demonstration(times[1:], path[1:], twists, source=source)
 
 
 def fill_compiler_cache() -> None:
     """Compile what a route needs, so that nodes started later only load it."""
-    Controller(fit(teach_route(DEMO_ROUTE))).warm_up()
+    site = demo_site()
+    Controller(fit(teach_path(site.first_day, site.path).recording)).warm_up()
 
 
-def teach_and_repeat(folder: Path, say: Callable[[str], None]) -> tuple[Model, Run]:
-    """Record a scripted drive into `folder`, fit it there as `route.npz`, serve it and drive it."""
+def teach_and_repeat(folder: Path, say: Callable[[str], None]) -> tuple[Demonstration, Model, Run]:
+    """Record a scripted drive into `folder`, fit it there as `route.npz`, and drive it after a restart.
+
+    Give the true motion of the lesson, the model and the run.
+    """
     with Sandbox() as sandbox:
-        say("Teaching: simulator_node's scripted joystick drives a route while recorder_node records.")
+        say("Teaching: a scripted joystick drives simulator_node's robot while recorder_node records.")
+        truth = sandbox.listen(Odometry, "ground_truth")
         with ThreadPoolExecutor() as meanwhile:
             meanwhile.submit(fill_compiler_cache)
-            episodes = record_lessons(sandbox, folder / "demos")
+            episodes = record_lessons(sandbox, folder / "demos", teaching_speed=0.6, **_DEMO_WORLD)
+        taught = _true_drive(truth[::2], "scripted drive")
         say(f"Fitting {episodes[0]}.")
         model = fit(episodes)
         model.save(folder / "route.npz")
-        say("Driving: reward_server_node serves the model to controller_node.")
-        return model, drive_model(sandbox, folder / "route.npz", seed=1)
+        say("Driving: a box has moved, and the robot restarts elsewhere. controller_node finds the route.")
+        return taught, model, drive_model(sandbox, folder / "route.npz", next_day=True, **_DEMO_WORLD)

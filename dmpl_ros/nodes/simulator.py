@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.client import Client
 from rclpy.time import Time
@@ -26,6 +26,7 @@ from dmpl_ros.settings.nodes import NODE_SETTINGS, SimulatorSettings
 
 RECORDER_PATIENCE = 60.0
 SETTLING = 0.5
+SCAN_RATE = 10.0
 
 
 class SimulatorNode(DmplNode):
@@ -45,7 +46,7 @@ class SimulatorNode(DmplNode):
         self._clock_out = self.create_publisher(Clock, "/clock", 10) if simulated else None
         self._time, self._ticks, self._advanced = 1.0, 0, time.monotonic()
         self._odometry = self.create_publisher(Odometry, "odom", 10)
-        self._truth = self.create_publisher(PoseStamped, "ground_truth", 10)
+        self._truth = self.create_publisher(Odometry, "ground_truth", 10)
         self._state = self.create_publisher(String, "~/state", topics.LATCHED_QOS)
         self._state.publish(String(data=self._outcome))
         self._surroundings = (
@@ -79,7 +80,7 @@ class SimulatorNode(DmplNode):
         return "The robot is back at the start."
 
     def _hear_command(self, message: Any) -> None:
-        command = messages.twist(message)
+        command = messages.velocity(message)
         if self._script is None and math.isfinite(sum(command)):
             self._catch_up()
             self._stage.command(command)
@@ -115,12 +116,14 @@ class SimulatorNode(DmplNode):
         if stage.track:
             cars = stage.track.vehicles(stage.traffic_time)
             self._surroundings.publish(conversions.vehicle_markers(cars, header))
-        elif self._ticks % math.ceil(settings.odom_rate / settings.scan_rate) == 0:
+        elif self._ticks % math.ceil(settings.odom_rate / (robot.settings.scan_rate or SCAN_RATE)) == 0:
             scan_header = Header(stamp=header.stamp, frame_id=self._scan_frame)
             self._surroundings.publish(conversions.scan_message(robot, scan_header))
         self._odometry.publish(conversions.odometry_message(robot, header))
         if self._truth.get_subscription_count():
-            self._truth.publish(PoseStamped(header=header, pose=conversions.pose_message(robot.pose)))
+            truth = conversions.odometry_message(robot, Header(stamp=header.stamp, frame_id="world"))
+            truth.pose.pose = conversions.pose_message(robot.pose)
+            self._truth.publish(truth)
         if self._transforms and self._transforms.get_subscription_count():
             placed = Mount(*robot.odometry[:2], yaw=robot.odometry[2])
             transform = conversions.transform_message(conversions.BASE_FRAME, placed, header)

@@ -7,25 +7,27 @@ from typing import Any
 import numpy as np
 
 from dmpl_ros.errors import SettingsError, unknown_name
-from dmpl_ros.geometry import AT_REST, Twist
+from dmpl_ros.geometry import AT_REST, Twist, Velocity
+from dmpl_ros.observation import Observation
 from dmpl_ros.settings.nodes import SimulatorSettings
 from dmpl_ros.settings.simulation import RobotSettings
+from dmpl_ros.sim.buildings import room_round
+from dmpl_ros.sim.demo_site import demo_site
 from dmpl_ros.sim.drivers import DEVICES, RouteDriver
 from dmpl_ros.sim.lessons import crossing_time
 from dmpl_ros.sim.robot import SimulatedRobot
-from dmpl_ros.sim.routes import DEMO_ROUTE, SHAPES, make_route, route_poses
+from dmpl_ros.sim.routes import DEMO_ROUTE, SHAPES, make_route, route_along, route_poses
 from dmpl_ros.sim.styles import StyleDriver
 from dmpl_ros.sim.track import SCENES, Scene, make_scene
 from dmpl_ros.sim.track_drivers import TrackDriver
 from dmpl_ros.sim.track_runs import DURATION
-from dmpl_ros.sim.world import World
 from dmpl_ros.sim.worlds import KINDS, make_world
 
-ROUTES = ("route", *SHAPES)
+BUILDING = "building"
+ROUTES = ("route", BUILDING, *SHAPES)
 TRACKS = {f"track_{name}": name for name in SCENES}
-ROOM_MARGIN = 1.5
-# Slip that suits a small robot would spin a car at 20 m/s.
-CAR = {"wheel_slip": 0.0, "wheel_lag": 0.0}
+# Slip that suits a small robot would spin a car at 20 m/s, and a car knows its place on the road.
+CAR = {"wheel_slip": 0.0, "wheel_lag": 0.0, "random_drift": 0.0}
 
 
 @dataclass(eq=False)
@@ -57,8 +59,8 @@ class Stage:
         arrived = track.road.at_end(robot.pose) if track else robot.world and robot.world.crossed(robot.pose)
         return "arrived" if arrived else "running"
 
-    def command(self, twist: Twist) -> None:
-        """Send the base a (v, w)."""
+    def command(self, twist: Twist | Velocity) -> None:
+        """Send the base a (v, w) or a (vx, vy, w)."""
         if self.set_off is None and any(twist):
             self.set_off = self.robot.time
         self.robot.command(twist)
@@ -87,7 +89,7 @@ def make_stage(values: Mapping[str, Any], lesson: int = 0) -> Stage:
             seed,
         )
     if name in ROUTES:
-        return _on_route(settings, RobotSettings.pick(values), seed)
+        return _on_route(settings, RobotSettings.pick({"odometry_from_zero": True, **values}), seed)
     if name not in KINDS and "." not in name:
         raise SettingsError(
             unknown_name("world", name, [*ROUTES, *KINDS, *TRACKS]) + "; or a map's YAML file"
@@ -105,16 +107,19 @@ def _on_route(settings: SimulatorSettings, robot: RobotSettings, seed: int) -> S
     device = settings.driver or DEVICES[0]
     if device not in DEVICES:
         raise SettingsError(unknown_name("driver for a route", device, DEVICES))
-    route = DEMO_ROUTE if settings.world == "route" else make_route(settings.seed, settings.world)
-    driver = RouteDriver(route, device=device, speed=settings.teaching_speed, seed=seed)
-    places = np.vstack(route_poses(route))[:, :2]
-    (left, bottom), (right, top) = places.min(axis=0) - ROOM_MARGIN, places.max(axis=0) + ROOM_MARGIN
-    corners = np.array([(left, bottom), (right, bottom), (right, top), (left, top)])
-    room = World(walls=np.hstack([corners, np.roll(corners, 1, axis=0)]))
-    return Stage(
-        SimulatedRobot(room.start, room, robot, seed),
-        lambda stage: None if driver.done else driver.command(stage.robot.observe()),
-    )
+    if settings.world == BUILDING:
+        site = demo_site(settings.seed)
+        route, world = route_along(site.path), site.next_day if settings.next_day else site.first_day
+    else:
+        route = DEMO_ROUTE if settings.world == "route" else make_route(settings.seed, settings.world)
+        world = room_round(np.vstack(route_poses(route)))
+    driver = RouteDriver(route, world.start, device, settings.teaching_speed, seed=seed)
+
+    def teach(stage: Stage) -> Twist | None:
+        # A person steers by where the robot really is.
+        return None if driver.done else driver.command(Observation(stage.robot.time, stage.robot.pose))
+
+    return Stage(SimulatedRobot(world.start, world, robot, seed), teach)
 
 
 def _on_track(scene: Scene, style: str, robot: RobotSettings, seed: int) -> Stage:

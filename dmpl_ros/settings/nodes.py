@@ -110,11 +110,15 @@ class SimulatorSettings(Settings):
 
     world: str = setting(
         "route",
-        "A room with a route to teach (route, winding, loop, eight, twice, corners, reversing), a lidar world"
+        "A furnished building with a route to teach (building), a room with one (route, winding, loop, eight,"
+        " twice, corners, reversing), a lidar world"
         " (corridor, clutter, hall, doorways, moving, post, or a map's YAML file), or a road (track_parked,"
         " track_wide, track_traffic).",
     )
     seed: int = setting(0, "Picks the world of that kind, and the noise.", low=0, high=2**31)
+    next_day: bool = setting(
+        False, "In the building, move a box and switch the robot on further along the route."
+    )
     lessons: int = setting(
         0, "Drive this many scripted demonstrations for a running recorder, and then end.", low=0, high=1000
     )
@@ -128,9 +132,6 @@ class SimulatorSettings(Settings):
     )
     stamped: bool = setting(False, "Take and give commands as TwistStamped instead of Twist.")
     odom_rate: float = setting(20.0, "Odometry messages per second.", unit="Hz", low=1, high=500)
-    scan_rate: float = setting(
-        10.0, "Scans per second, at most one per odometry message.", unit="Hz", low=1, high=100
-    )
     real_time_factor: float = setting(1.0, "With `use_sim_time`, how fast that time runs.", low=0.05, high=20)
 
 

@@ -37,7 +37,7 @@ class RobotSettings(Settings):
         high=1,
     )
     random_drift: float = setting(
-        0.0,
+        1.0,
         "How much odometry drifts. At 1, distances and turns are about 1.4% off and the heading gains about "
         "0.003 rad a metre; half of that error stays with the robot, and half changes from run to run.",
         low=0,
@@ -61,7 +61,13 @@ class RobotSettings(Settings):
     )
     max_range: float = setting(8.0, "The lidar's range.", unit="m", low=0.1, high=200)
     range_min: float = setting(0.0, "The lidar sees nothing nearer than this.", unit="m", low=0, high=10)
-    scan_rate: float = setting(20.0, "How often it scans.", unit="Hz", low=0.1, high=100)
+    scan_rate: float | None = setting(
+        None,
+        "How often it scans. Unset: 10 Hz on ROS topics, and otherwise at every step.",
+        unit="Hz",
+        low=0.1,
+        high=100,
+    )
     range_noise: float = setting(0.005, "The standard deviation of its ranges.", unit="m", low=0, high=1)
     scanner_mount: tuple[float, ...] = setting((0.0,) * 6, "The lidar's true x, y, z, roll, pitch and yaw.")
 

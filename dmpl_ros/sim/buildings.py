@@ -17,6 +17,14 @@ def box(x: float, y: float, length: float, width: float, yaw: float = 0.0) -> Ar
     return np.hstack([corners[:-1], corners[1:]])
 
 
+def room_round(path: Array, margin: float = 1.5) -> World:
+    """Wall in a path, with a cupboard in each of three corners so that no two views of the room are alike."""
+    (left, bottom), (right, top) = path[:, :2].min(axis=0) - margin, path[:, :2].max(axis=0) + margin
+    walls = box((left + right) / 2, (bottom + top) / 2, right - left, top - bottom)
+    cupboards = box(left, bottom, 4.0, 1.2), box(right, bottom, 1.2, 5.0), box(left, top, 1.4, 1.4)
+    return World(np.vstack([walls, *cupboards]))
+
+
 def furnished_building(seed: int = 0, columns: int = 3, rows: int = 2) -> World:
     """Generate rooms of 4 to 6 m with a door in every inner wall, and furniture along their walls."""
     rng = np.random.default_rng(seed)
@@ -34,16 +42,19 @@ def furnished_building(seed: int = 0, columns: int = 3, rows: int = 2) -> World:
                 )
     for column, row in np.ndindex(columns, rows):
         low, high = np.array([xs[column], ys[row]]), np.array([xs[column + 1], ys[row + 1]])
-        for _ in range(9):
+        placed: list[tuple[Array, Array]] = []
+        for _ in range(14):
             size, axis = rng.uniform(0.3, 1.3, 2), rng.integers(2)
             size[axis] = rng.uniform(0.3, 0.7)
             middle = rng.uniform(low + size / 2, high - size / 2)
             middle[axis] = rng.choice([low[axis] + size[axis] / 2 + 0.1, high[axis] - size[axis] / 2 - 0.1])
-            if all(np.hypot(*(middle - door)) > 1.1 + size.max() / 2 for door in doors):
+            apart = all((np.abs(middle - other) > (size + its_size) / 2).any() for other, its_size in placed)
+            if apart and all(np.hypot(*(middle - door)) > 1.1 + size.max() / 2 for door in doors):
+                placed.append((middle, size))
                 if rng.random() < 0.75:
                     walls.append(box(*middle, *size))
                 else:
-                    posts.append((*middle, size[axis] / 2))
+                    posts.append((*middle, size.min() / 2))
     return World(np.vstack(walls), np.reshape(posts, (-1, 3)), start=(xs[1] / 2, ys[1] / 2, 0.0))
 
 

@@ -27,8 +27,6 @@ from dmpl_ros.sim.odometry import Odometer
 from dmpl_ros.sim.world import World
 
 _SLIP_MEMORY_S = 1.0
-# A lidar that is this quick has a new scan for every observation.
-_STEP_RATE = 20.0
 
 
 class SimulatedRobot:
@@ -152,12 +150,13 @@ class SimulatedRobot:
         twist = self.velocity if self.settings.wheels == "omni" else self.twist
         if self.lidar is None:
             return Observation(self.time, self.odometry, twist)
-        if self.time >= self._scan_due - 1e-9 or self.settings.scan_rate >= _STEP_RATE:
+        rate = self.settings.scan_rate
+        if self.time >= self._scan_due - 1e-9 or not rate:
             ranges = self.ranges()
             hits = np.flatnonzero(ranges < np.inf)
             directions = beam_directions(self.mount, *self.beam_layout).take(hits, axis=0)
             points = self._scan = directions * ranges[hits, None] + self.mount[:2]
-            self._scanned_from, self._scan_due = self.odometry, self.time + 1 / self.settings.scan_rate
+            self._scanned_from, self._scan_due = self.odometry, self.time + (1 / rate if rate else 0.0)
         else:
             # Between scans the last one is moved by odometry, as the controller's node does.
             points = transform_points(relative_pose(self.odometry, self._scanned_from), self._scan)

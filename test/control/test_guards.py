@@ -13,12 +13,13 @@ from dmpl_ros import Controller, DmplError, Observation, Status
 from dmpl_ros.control.sampling import discounted_means, softmax_average
 from dmpl_ros.motion.differential import Differential
 from dmpl_ros.motion.limits import Limits
+from dmpl_ros.settings.simulation import NO_DRIFT
 from dmpl_ros.sim.episodes import PERIOD, drive
 from dmpl_ros.sim.robot import SimulatedRobot
 
 
 def under_way():
-    controller, robot = Controller(line_model()), SimulatedRobot((0, 0, 0))
+    controller, robot = Controller(line_model()), SimulatedRobot((0, 0, 0), None, NO_DRIFT)
     drive(controller, robot, 3.0)
     return controller, robot.observe()
 

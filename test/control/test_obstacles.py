@@ -10,6 +10,7 @@ from dmpl_ros import Controller, Observation, Status, fit
 from dmpl_ros.control.obstacles.footprint import Footprint, clearances
 from dmpl_ros.geometry import compose, transform_points
 from dmpl_ros.lidar import Lidar, Mount
+from dmpl_ros.settings.simulation import NO_DRIFT
 from dmpl_ros.sim.episodes import drive
 from dmpl_ros.sim.lessons import teach_route
 from dmpl_ros.sim.robot import SimulatedRobot
@@ -93,7 +94,9 @@ def test_the_robots_own_body_is_masked_if_it_was_taught_or_configured(body, lear
         )
 
     run = drive(
-        Controller(model, self_filter=() if learned else SHELL), SimulatedRobot((0, 0, 0)), sense=with_body
+        Controller(model, self_filter=() if learned else SHELL),
+        SimulatedRobot((0, 0, 0), None, NO_DRIFT),
+        sense=with_body,
     )
     assert run.succeeded and not run.statuses[Status.BLOCKED]
 

@@ -11,6 +11,7 @@ from dmpl_ros import Controller, DmplError, Observation, Status, fit
 from dmpl_ros.evaluation.metrics import distances_to_paths, moving_time
 from dmpl_ros.geometry import compose, relative
 from dmpl_ros.settings.parameter_file import read_parameters
+from dmpl_ros.settings.simulation import NO_DRIFT
 from dmpl_ros.sim.drivers import DEVICES
 from dmpl_ros.sim.episodes import drive
 from dmpl_ros.sim.lessons import teach_route
@@ -66,7 +67,7 @@ def test_a_loop_is_driven_whole_from_near_its_start(start):
 
 
 def test_a_second_run_is_like_the_first():
-    controller, robot = Controller(loop_model()), SimulatedRobot((0, 0, 0))
+    controller, robot = Controller(loop_model()), SimulatedRobot((0, 0, 0), None, NO_DRIFT)
     first = drive(controller, robot)
     controller.start()
     second = drive(controller, robot)
@@ -84,7 +85,7 @@ def test_laps_repeat_a_closed_route_and_refuse_an_open_one():
 
 def test_after_a_takeover_it_resumes_on_the_pass_that_it_was_on():
     model = fit(teach_route(make_route(2000, "twice")))
-    controller, robot = Controller(model), SimulatedRobot((0, 0, 0))
+    controller, robot = Controller(model), SimulatedRobot((0, 0, 0), None, NO_DRIFT)
     while (before := controller.step(robot.observe())).progress < 0.75:
         robot.command(before.command)
         robot.advance(0.05)
@@ -132,7 +133,7 @@ def test_odometry_at_5_hz_will_do():
             held.append(seen)
         return replace(held[-1], time=seen.time, age=seen.time - held[-1].time)
 
-    run = drive(Controller(loop_model()), SimulatedRobot((0, 0, 0)), sense=slow)
+    run = drive(Controller(loop_model()), SimulatedRobot((0, 0, 0), None, NO_DRIFT), sense=slow)
     assert run.succeeded
     assert (
         distances_to_paths(run.drive.pose, [each.pose for each in loop_model().demonstrations]).mean() < 0.03
@@ -151,7 +152,7 @@ def test_the_papers_controller_follows_a_route_too():
 
 
 def test_a_swapped_model_takes_over_between_steps_and_a_refused_one_does_not():
-    controller, robot = Controller(line_model()), SimulatedRobot((0, 0, 0))
+    controller, robot = Controller(line_model()), SimulatedRobot((0, 0, 0), None, NO_DRIFT)
     drive(controller, robot, 5.0)
     controller.swap(fit(line(9.0)))
     assert drive(controller, robot).drive.pose[-1, 0] == pytest.approx(9.0, abs=0.15)

@@ -12,6 +12,7 @@ from dmpl_ros.evaluation.metrics import distances_to_paths, match_route
 from dmpl_ros.geometry import compose_pose, relative
 from dmpl_ros.nodes import topics
 from dmpl_ros.nodes.demo import drive_model, record_lessons
+from dmpl_ros.settings.simulation import NO_DRIFT
 from dmpl_ros.sim.episodes import drive
 from dmpl_ros.sim.lessons import teach_style
 from dmpl_ros.sim.robot import SimulatedRobot
@@ -88,7 +89,7 @@ def test_a_takeover_becomes_a_correction_that_the_next_run_follows(sandbox, tmp_
     rig.wait_for(lambda: sandbox.output(rig.controller).count("Loaded") == 2, "the corrected model")
     assert relative(start, rig.repeat_from(start))[:, 1].max() > 0.8
     # How closely live nodes track depends on the machine's load, so `benchmarks.nodes` measures that.
-    driven = drive(Controller(load_model(path)), SimulatedRobot((0.0, 0.0, 0.0))).drive.pose
+    driven = drive(Controller(load_model(path)), SimulatedRobot((0.0, 0.0, 0.0), None, NO_DRIFT)).drive.pose
     detour = relative(start, detour)
     assert detour[:, 1].max() > 0.9
     assert distances_to_paths(detour, [driven]).max() < 0.10

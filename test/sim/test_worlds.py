@@ -32,7 +32,7 @@ def test_a_beam_ends_on_an_obstacle_and_passes_through_none(kind, seed):
 
 
 def test_wheels_lag_and_the_base_holds_its_command():
-    robot = SimulatedRobot((0, 0, 0), settings=RobotSettings(wheel_lag=0.2, wheel_slip=0))
+    robot = SimulatedRobot((0, 0, 0), settings=RobotSettings(random_drift=0, wheel_lag=0.2, wheel_slip=0))
     robot.command((1.0, 0.0))
     for _ in range(20):
         robot.advance(0.05)

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from dmpl_ros import Controller, Status, fit
 from dmpl_ros.geometry import relative, transform_points
 from dmpl_ros.settings.nodes import SupervisorSettings
+from dmpl_ros.settings.simulation import NO_DRIFT
 from dmpl_ros.sim.lessons import teach_route
 from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.supervision.pacing import FEWEST_ROLLOUTS, Pacing, affordable_rollouts
@@ -50,7 +51,11 @@ class Loop:
     def __init__(self, model, simulated_time=False, **settings):
         self.supervisor = Supervisor(SupervisorSettings(autostart=True, **settings), simulated_time)
         self.supervisor.adopt(Controller(model))
-        self.robot, self.now, self.sent = SimulatedRobot((0.0, 0.0, 0.0)), Instant(1000.0, 0.0), []
+        self.robot, self.now, self.sent = (
+            SimulatedRobot((0.0, 0.0, 0.0), None, NO_DRIFT),
+            Instant(1000.0, 0.0),
+            [],
+        )
 
     @property
     def status(self):

@@ -7,6 +7,7 @@ import numpy as np
 from dmpl_ros import Controller, Demonstration, fit
 from dmpl_ros.evaluation.metrics import match_route
 from dmpl_ros.geometry import as_pose
+from dmpl_ros.settings.simulation import NO_DRIFT
 from dmpl_ros.sim.episodes import drive
 from dmpl_ros.sim.lessons import teach_route, teach_style
 from dmpl_ros.sim.robot import SimulatedRobot
@@ -45,7 +46,7 @@ def posts(*rows):
 def repeat(model, start=None, world=None, robot=None, watch=lambda seen, decision: None, **settings):
     """Drive a route model in the simulator, and give the run and how it matched."""
     route = model.features.spine.poses
-    simulated = SimulatedRobot(as_pose(route[0] if start is None else start), world, robot)
+    simulated = SimulatedRobot(as_pose(route[0] if start is None else start), world, robot or NO_DRIFT)
     run = drive(Controller(model, **settings), simulated, 300, watch=watch)
     return run, match_route(run.drive, model.demonstrations, route)
 
