@@ -69,7 +69,7 @@ def _route(folder: Path, on_nodes: bool) -> bool:
         lesson = teach_path(site.first_day, site.path, robot)
         taught, model = lesson.drive, fit(lesson.recording)
         model.save(folder / "route.npz")
-        _say("Driving: a box has moved, and the robot restarts elsewhere. Its scans find the route again.")
+        _say("Driving: a box has moved, and the robot restarts elsewhere. Its scans find the route.")
         repeat = drive(Controller(model), SimulatedRobot(site.next_day.start, site.next_day, robot, seed=1))
 
     match = match_route(repeat.drive, [taught], taught.pose)

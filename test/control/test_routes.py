@@ -118,10 +118,10 @@ def test_a_poor_link_is_measured_and_compensated():
 
 def test_a_robot_that_veers_is_held_on_the_route():
     class Veering(SimulatedRobot):
-        def command(self, twist):
-            super().command((twist[0], twist[1] + 0.15 * twist[0]))
+        def command(self, twist, steering=None):
+            super().command((twist[0], twist[-1] + 0.15 * twist[0]))
 
-    run = drive(Controller(line_model()), Veering((0, 0, 0)))
+    run = drive(Controller(line_model()), Veering((0, 0, 0), None, NO_DRIFT))
     assert run.succeeded and np.abs(run.drive.pose[-50:, 1]).mean() < 0.02
 
 
