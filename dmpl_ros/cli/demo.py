@@ -75,7 +75,7 @@ def _route(folder: Path, on_nodes: bool) -> bool:
     match = match_route(repeat.drive, [taught], taught.pose)
     _say(
         f"\n  status         {repeat.status}\n"
-        f"  path           {repeat.drive.path_length:.1f} m of the {taught.path_length:.1f} m that were taught\n"
+        f"  path           {repeat.drive.path_length:.1f} m of the {taught.path_length:.1f} m taught\n"
         f"  off the path   {match.mean_error:.3f} m on average, by true position\n"
         f"  from the end   {match.end_error:.3f} m\n"
     )
