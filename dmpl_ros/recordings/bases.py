@@ -5,18 +5,18 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d, uniform_filter1d
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from dmpl_ros.demonstration import IDLE_SPEED, SAMPLE_PERIOD, Demonstration
 from dmpl_ros.errors import RecordingError
 from dmpl_ros.geometry import Array
-from dmpl_ros.recordings.motion import spans, weighted_median
+from dmpl_ros.recordings.motion import averaged_along, body_steps, spans, weighted_median
+from dmpl_ros.recordings.noise import GNSS_NOISE
 from dmpl_ros.recordings.problems import Note
 
 _BIASED, _WRONG_YAW = 0.12, 0.6
 _LEAST_SIDESTEP = 0.1
 _LEAST_SIDESTEP_ROWS = 5
-_WANDERING_NOISE = 0.03
 _TIGHTEST_CAR = 0.3
 _CHORD = 0.3
 
@@ -81,16 +81,26 @@ def facing_forwards(pose: Array, velocity: Array, noise: float, note: Note) -> t
     if biased := _BIASED < abs(slip) <= _WRONG_YAW:
         found = f"the heading is usually {abs(np.degrees(slip)):.0f} degrees off the line of travel"
         note(found, "turned it onto that line")
-    if biased or noise > _WANDERING_NOISE:
-        travel = (velocity[:, 0] + 1j * velocity[:, 1]) * np.where(speed < 0, -1, 1)
-        distance = np.abs(travel).cumsum() * SAMPLE_PERIOD
-        chord = (distance // _CHORD).astype(int)
-        sums = (gaussian_filter1d(np.bincount(chord, part), 3) for part in (travel.imag, travel.real))
-        angles = np.arctan2(*sums)
-        turn = np.interp(distance - np.abs(travel) * SAMPLE_PERIOD, _CHORD * np.arange(len(angles)), angles)
+    if biased or noise > GNSS_NOISE:
+        turn = _slip_along(pose, speed)
         pose = np.column_stack([pose[:, :2], pose[:, 2] + turn])
-        speed, w = np.copysign(np.abs(travel), speed), w + np.diff(turn, append=turn[-1]) / SAMPLE_PERIOD
+        speed = np.sign(speed) * np.hypot(speed, velocity[:, 1])
+        w = w + np.diff(turn, append=turn[-1]) / SAMPLE_PERIOD
     return pose, np.column_stack([speed, np.zeros(len(speed)), w])
+
+
+def _slip_along(pose: Array, speed: Array) -> Array:
+    """Give the angle from the heading to the line of travel at each row, averaged along the path."""
+    steps = body_steps(pose)[:, :2] * np.sign(speed[:-1, None])
+    # A jump in the poses is no travel.
+    steps[np.hypot(*steps.T) > 0.1 + 2 * SAMPLE_PERIOD * np.abs(speed).max()] = 0.0
+    lengths = np.hypot(*steps.T)
+    distance, moved = np.append(0.0, lengths.cumsum()), lengths > 0
+    if not moved.any():
+        return np.zeros(len(pose))
+    ways = steps[moved] / lengths[moved, None]
+    forwards, left = averaged_along(distance, (distance[1:] - lengths / 2)[moved], ways, _CHORD).T
+    return np.unwrap(np.arctan2(left, forwards))
 
 
 def _usual_slip(velocity: Array) -> tuple[float, float]:
@@ -116,7 +126,7 @@ def _sidesteps(velocity: Array, slip: float, noise: float) -> bool:
     offset = abs(weighted_median(aside[turning] / w[turning], np.abs(w[turning]))) if turning.any() else 0.0
     unexplained = np.abs(aside) > IDLE_SPEED + 0.3 * ahead + (0.2 + 1.5 * offset + 0.5 * ahead) * np.abs(w)
     least = _LEAST_SIDESTEP + 5 * noise
-    if noise > _WANDERING_NOISE:
+    if noise > GNSS_NOISE:
         # A sensor as noisy as a GNSS also wanders by metres, which under way looks like driving at a slant.
         unexplained, least = unexplained & (np.abs(aside) > 2 * ahead), 5 * least
     return any(

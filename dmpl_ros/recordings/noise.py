@@ -6,6 +6,9 @@ from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 from dmpl_ros.geometry import Array
 from dmpl_ros.recordings.motion import body_steps
 
+# Positions with more noise than this, in metres, also wander by far more than their noise.
+GNSS_NOISE = 0.03
+_SHORTEST_SHUFFLE = 0.05
 _MEDIAN_TO_DEVIATION = 1.4826
 _WINDOW = 41
 _BURST_WINDOW = 13
@@ -57,10 +60,18 @@ def sideways_noise(time: Array, pose: Array) -> float:
     return noise_level(time, np.append(0.0, body_steps(pose)[:, 1].cumsum()))
 
 
-def wander(time: Array, values: Array) -> float:
-    """Give how far noisy `values` stray within a second or so; zero if they are clean."""
-    stride = max(round(1.0 / float(np.median(np.diff(time)))), 1)
-    return noise_level(time, values, stride) if noise_level(time, values) > _LEAST_BURST / 4 else 0.0
+def least_real_move(time: Array, sideways: Array) -> float:
+    """Give the shortest move that is not the sensor straying slowly.
+
+    Args:
+        sideways: The distance that the base seems to have gone sideways, which most bases cannot.
+    """
+    noise, stride = noise_level(time, sideways), max(round(1.0 / float(np.median(np.diff(time)))), 1)
+    if noise > GNSS_NOISE:
+        return 15 * noise
+    return (
+        min(5 * noise_level(time, sideways, stride), _SHORTEST_SHUFFLE) if noise > _LEAST_BURST / 4 else 0.0
+    )
 
 
 def timing_noise(time: Array, values: Array) -> Array:

@@ -8,19 +8,25 @@ from dmpl_ros.features.spine import METRES_PER_RADIAN
 from dmpl_ros.geometry import Array
 from dmpl_ros.recordings.localiser import poses_at
 from dmpl_ros.recordings.motion import body_steps, dead_reckoned
-from dmpl_ros.recordings.noise import local_noise, sideways_noise, slow_noise_factor, timing_noise, wander
+from dmpl_ros.recordings.noise import (
+    least_real_move,
+    local_noise,
+    sideways_noise,
+    slow_noise_factor,
+    timing_noise,
+)
 from dmpl_ros.recordings.trend import Trend
 
 _CLEAN = 1e-4
 _LEAST_NOISE = 5e-4
 _SPARSE = 0.5
 # The metres by which a smooth curve through sparse poses may swing past a stop.
-_OVERSHOOT = 0.01
+_OVERSHOOT = 0.05
 _STILL = 5e-4
 # The metres by which the smoothed motion may drift from the poses in one metre of travel.
 _DRIFT = 0.005
 # Positions this noisy come with a heading from another sensor, which lets the motion drift much more.
-_GNSS_NOISE = 0.08
+_LOOSE_NOISE = 0.08
 _IN_METRES = np.array([1.0, 1.0, METRES_PER_RADIAN])
 
 
@@ -67,13 +73,14 @@ def smoothed_rows(
     steady = np.column_stack([pose[:, :2], np.interp(time, rows, heading) / METRES_PER_RADIAN])
     curves, at_rest = [], np.ones(len(rows) - 1, bool)
     distances = _summed(body_steps(steady)).T[:2]
-    # Most bases cannot move sideways, so what seems to do so shows how far the sensor strays.
-    strays = max(wander(time, distances[1]), _OVERSHOOT * sparse)
+    strays = max(least_real_move(time, distances[1]), _OVERSHOOT * sparse)
     for axis, distance in enumerate(distances):
         trend = _trend(rows, time, distance, most)
         curves.append(trend.with_rests(trend.adapted(commands[:, axis]), at_rest, strays))
         at_rest = at_rest & (np.diff(curves[-1]) == 0)
-    yaw = turning.with_rests(heading, at_rest, strays * METRES_PER_RADIAN) / METRES_PER_RADIAN
+    yaw = (
+        turning.with_rests(heading, at_rest, min(strays, _OVERSHOOT) * METRES_PER_RADIAN) / METRES_PER_RADIAN
+    )
     steps = np.diff(np.column_stack([*curves, yaw]), axis=0)
     poses = dead_reckoned((0.0, 0.0, yaw[0]), steps)
 
@@ -81,7 +88,7 @@ def smoothed_rows(
     misses = pose[:, :2] - poses_at(time, rows, poses)[:, :2]
     noise = np.max([_noise(time, each, most) for each in misses.T], axis=0)
     travelled = np.linalg.norm(steps * _IN_METRES, axis=1)
-    drift = max(_DRIFT, float(np.median(noise)) * min(float(np.median(noise)) / _GNSS_NOISE, 1.0))
+    drift = max(_DRIFT, float(np.median(noise)) * min(float(np.median(noise)) / _LOOSE_NOISE, 1.0))
     stretching = 1 / (drift**2 * travelled + 1e-30)
     for axis, miss in enumerate(misses.T):
         poses[:, axis] += Trend(rows, time, miss, noise).solve(stretching, np.zeros(len(rows) - 2))

@@ -24,7 +24,6 @@ _RIGID = 1e7
 # Slower than this, in m/s, is rest. So is a move that is shorter than `_LEAST_MOVE` times the noise.
 _SLOWEST = 0.008
 _LEAST_MOVE = 2.0
-_WANDERS, _LONGEST_WANDER = 5.0, 0.05
 _COASTING_ROWS = 4
 # How much of a change in the commands is expected to show as acceleration.
 _TRUST = 0.15
@@ -85,19 +84,20 @@ class Trend:
             curve = self._refit(np.zeros(len(released)))
         return curve
 
-    def with_rests(self, curve: Array, may_rest: Array, wander: float = 0.0) -> Array:
+    def with_rests(self, curve: Array, may_rest: Array, least_move: float = 0.0) -> Array:
         """Refit the `adapted` curve to be exactly level wherever its movement may be only noise.
 
         Args:
             may_rest: (N - 1,) the steps between rows in which a rest is possible.
-            wander: How far the values stray slowly, which their noise does not show.
+            least_move: A shorter move is the sensor straying, however little noise there is.
         """
         resting, noise = np.zeros(len(may_rest), bool), self._noise[1:]
-        least = np.maximum(_LEAST_MOVE * noise, min(_WANDERS * wander, _LONGEST_WANDER))
+        least = np.maximum(_LEAST_MOVE * noise, least_move)
         for _ in range(_SETTLING_ROUNDS):
             steps = np.diff(curve)
             way = np.sign(steps) * (np.abs(steps) > SAMPLE_PERIOD * np.minimum(_SLOWEST, 4 * noise))
-            move = np.cumsum(np.diff(way, prepend=way[0]) != 0)
+            kind = way + 3 * may_rest
+            move = np.cumsum(np.diff(kind, prepend=kind[0]) != 0)
             slight = np.abs(np.bincount(move, steps))[move] < least
             coasted = self._unasked & (_still_to_go(np.abs(steps), self._unasked) < _LEAST_MOVE * noise)
             resting |= may_rest & ((way == 0) | slight | coasted)
