@@ -10,11 +10,11 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from dmpl_ros import Controller, Demonstration, Model, fit
 from dmpl_ros.demonstration import Response
 from dmpl_ros.evaluation.metrics import distances_to_paths
-from dmpl_ros.geometry import relative
 from dmpl_ros.settings.simulation import RobotSettings
 from dmpl_ros.sim.robot import SimulatedRobot
 from testbed.mixed_drives import PERIOD, MixedDrive, mixed_drive
@@ -31,12 +31,14 @@ class Repeat(NamedTuple):
 
 
 def driven(model: Model, base: RobotSettings, seed: int, seconds: float, start=(0.0, 0.0, 0.0)):
-    """Drive with no world, and give the last decision and (N, 5) true poses, speeds and turn rates."""
+    """Drive with no world, and give the last decision and (N, 5) true poses, forward speeds
+    and turn rates.
+    """
     controller, robot, rows = Controller(model, seed), SimulatedRobot(start, None, base, seed), []
     ends = seconds
     while robot.time < ends:
         decision = controller.step(replace(robot.observe(), pose=robot.pose))
-        rows.append((*robot.pose, math.hypot(*robot.velocity[:2]), robot.velocity[2]))
+        rows.append((*robot.pose, *robot.velocity[::2]))
         robot.command(decision.velocity, decision.steering)
         robot.advance(PERIOD)
         ends = min(ends, robot.time + 1.0) if decision.status.holds else ends
@@ -68,31 +70,38 @@ def mixed_trial(seed: int) -> Repeat:
 def stretch_errors(lesson: MixedDrive, rows) -> list[float]:
     """Give the share by which each stretch of a run took longer than it did in the lesson.
 
-    A stretch ends where the run comes nearest to the pose at which the teacher ended it.
-    A pause has no time of its own, so its braking counts with the stretch before it.
+    The run is matched with the lesson by dynamic time warping, on pose and velocity. A pause has no time
+    of its own, so its braking counts with the stretch before it.
     """
-    metric = np.array([1.0, 1.0, 0.3])
-    along = [
-        np.append(0, np.linalg.norm(np.diff(each[:, :3], axis=0) * metric, axis=1).cumsum())
-        for each in (lesson.pose, rows)
-    ]
+    scales = np.array([1.0, 1.0, 0.3, 0.2, 0.1])
+    matched = _warped(np.column_stack([lesson.pose, lesson.velocity]) * scales, rows * scales)
     moving = (np.abs(rows[:, 3:]) > (0.01, 0.03)).any(axis=1)
-    ahead = np.append(relative(rows[:-1, :3], rows[1:, :3])[:, 0], 0.0)
     ends, seconds = [0], []
     for each in lesson.stretches[1:]:
-        expected = along[0][each.last] * along[1][-1] / along[0][-1]
-        apart = np.linalg.norm((rows[:, :3] - lesson.pose[each.last]) * metric, axis=1)
-        # A shuffle passes the same pose several times, in both directions.
-        apart += 0.1 * (ahead * lesson.velocity[each.last, 0] < 0)
-        end = max(int((apart + np.maximum(np.abs(along[1] - expected) - 0.15, 0)).argmin()), ends[-1])
         if each.kind == "pause" and seconds:
-            ends[-1], seconds[-1] = end, seconds[-1] + each.seconds
+            ends[-1], seconds[-1] = matched[each.last], seconds[-1] + each.seconds
         elif each.kind != "pause":
-            ends, seconds = [*ends, end], [*seconds, each.seconds]
+            ends, seconds = [*ends, matched[each.last]], [*seconds, each.seconds]
     ends[-1] = len(rows)
     return [
         PERIOD * moving[a:b].sum() / taught - 1 for a, b, taught in zip(ends, ends[1:], seconds, strict=False)
     ]
+
+
+def _warped(taught: np.ndarray, driven: np.ndarray) -> np.ndarray:
+    """Give the last row of `driven` that goes with each row of `taught`."""
+    costs = cdist(taught, driven)
+    totals = np.full((len(taught) + 1, len(driven) + 1), np.inf)
+    totals[0, 0] = 0.0
+    for i, row in enumerate(costs):
+        along = np.append(0.0, row.cumsum())
+        from_above = np.minimum(totals[i, :-1], totals[i, 1:]) - along[:-1]
+        totals[i + 1, 1:] = along[1:] + np.minimum.accumulate(from_above)
+    matched, i, j = np.zeros(len(taught), int), len(taught), len(driven)
+    while i and j:
+        matched[i - 1] = max(matched[i - 1], j - 1)
+        i, j = min((i - 1, j - 1), (i - 1, j), (i, j - 1), key=lambda cell: totals[cell])
+    return matched
 
 
 def scripted(base: RobotSettings, legs, seed: int) -> tuple[Demonstration, np.ndarray]:
@@ -116,7 +125,7 @@ def scripted(base: RobotSettings, legs, seed: int) -> tuple[Demonstration, np.nd
 def omni_legs(rng: np.random.Generator) -> tuple[RobotSettings, list]:
     """Give an omnidirectional base, and a route with side steps, diagonals and turns under way."""
     speed, legs = rng.uniform(0.2, 0.8), []
-    for kind in ["aside", *rng.choice(["ahead", "aside", "any way", "turning", "spin"], 4)]:
+    for kind in ["aside", "ahead", *rng.choice(["aside", "any way", "turning", "spin"], 3)]:
         way = {"ahead": 0.0, "aside": rng.choice([-1, 1]) * math.pi / 2}.get(
             kind, rng.uniform(-math.pi, math.pi)
         )

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from dmpl_ros.compiled import compiled, inlined, wrapped
-from dmpl_ros.geometry import Array, Pose
+from dmpl_ros.geometry import Array, Pose, relative
 
 METRES_PER_RADIAN = 0.3
 SPACING = 0.05
@@ -22,6 +22,8 @@ _SMALLEST_MOVE = 0.02
 _AT_REST = 3e-4
 # The cosine between one move and the next is below these where motion turns back, and at a corner.
 _TURNING_BACK, _CORNER = -0.2, 0.5
+# A reversal may be spread over this many stations to either side.
+_ROUNDED = 4
 
 
 @compiled
@@ -39,7 +41,16 @@ def travel(poses: Array) -> Array:
 def cusps(poses: Array) -> Array:
     """Give the stations of a spine that can be passed only from rest: its reversals and its sharp corners."""
     kept, is_vertex = _outline(poses, _CORNER)
-    return kept[is_vertex]
+    sharp, moves = kept[is_vertex], relative(poses[:-1], poses[1:]) * (1, 1, METRES_PER_RADIAN)
+    # Positions that wander, as a GNSS's do, round a reversal off.
+    changes = 1 + np.flatnonzero(moves[:-1, 0] * moves[1:, 0] < 0)
+    before, after = (
+        moves[np.maximum(changes - _ROUNDED, 0)],
+        moves[np.minimum(changes + _ROUNDED, len(moves) - 1)],
+    )
+    turns_back = (before * after).sum(axis=1) < _TURNING_BACK * SPACING**2
+    is_new = np.abs(changes[:, None] - sharp).min(axis=1, initial=len(poses)) > _ROUNDED
+    return np.union1d(sharp, changes[turns_back & is_new])
 
 
 @inlined

@@ -19,10 +19,11 @@ _LEAST_CLOSING, _CLOSING_LEAD = 0.2, 0.45
 # Other errors are closed in about this many seconds.
 _CLOSING_TIME = 0.6
 _STEEPEST_APPROACH = 1.1
+_SIDESTEP = 0.5
 # The last centimetres are driven at this speed, in m/s, plus what covers the rest in this many seconds.
-_FINAL_SPEED, _FINAL_TIME = 0.04, 0.2
+_FINAL_SPEED, _FINAL_TIME = 0.04, 0.12
 # The share of the braking that an ordinary stop uses.
-_EASY_BRAKING = 0.85
+_EASY_BRAKING = 0.95
 _LEAST_TURN_RATE, _ALIGNED = 0.1, 0.012
 
 
@@ -147,7 +148,8 @@ def _control(
     heading, off = wrapped(target[2] - pose[2]), math.sqrt(ahead * ahead + aside * aside)
     if not holonomic and abs(left) > abs(forward):
         # A line that steps sideways can only be driven past.
-        forward = math.copysign(abs(left), forward if abs(forward) > 0.2 or limits.max_speed == 0 else 1.0)
+        behind, beyond = _pose_at(line, along - _SIDESTEP), _pose_at(line, along + _SIDESTEP)
+        forward = math.copysign(abs(left), cos * (beyond[0] - behind[0]) + sin * (beyond[1] - behind[1]))
 
     # A robot that has yet to reach the path is not held to the crawl with which the teacher set off.
     speed = pace[min(int((along + min(max(off - 0.1, 0.0), 0.5)) * PACES / SPACING), len(pace) - PACES - 1)]
