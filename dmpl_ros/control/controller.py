@@ -129,6 +129,7 @@ class Controller:
     def clear_obstacles(self) -> None:
         """Forget every obstacle. Those that the lidar can see come back with the next scan."""
         self._run.setup.obstacles.memory.clear()
+        self._run.mission.forget_obstacles()
 
     def hint(self, pose: Pose) -> None:
         """Say roughly where the robot is in the model's frame, for where several places look alike."""

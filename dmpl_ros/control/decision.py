@@ -80,6 +80,7 @@ BLOCKED = (
     " where"
     " the lidar cannot see, call clear_obstacles.",
 )
+UNFAMILIAR = (Status.UNFAMILIAR, "Nothing like this was demonstrated. A demonstration is needed here.")
 
 
 @dataclass(frozen=True, eq=False)

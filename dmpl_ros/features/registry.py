@@ -9,6 +9,7 @@ ENTRY_POINT_GROUP = "dmpl_ros.features"
 _BUILT_IN = {
     "route": "dmpl_ros.features.route:RouteFeatures",
     "lidar": "dmpl_ros.features.lidar:LidarFeatures",
+    "goal": "dmpl_ros.features.goal.features:GoalFeatures",
     "lane": "dmpl_ros.features.lane:LaneFeatures",
 }
 

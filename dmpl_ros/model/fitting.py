@@ -46,7 +46,7 @@ def fit(inputs: Input | Iterable[Input], features: str = "route", **settings: An
 
     Args:
         inputs: Bag folders, bag files, CSV files, folders of these, or `Demonstration`s.
-        features: "route", "lidar", "lane", or the name of an installed feature set.
+        features: "route", "goal", "lidar", "lane", or the name of an installed feature set.
         settings: Any of `FitSettings` and `ReadSettings`. None is needed.
     """
     reject_unknown(settings, FitSettings, ReadSettings)

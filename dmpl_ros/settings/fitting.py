@@ -9,7 +9,9 @@ from dmpl_ros.settings.schema import Settings, setting
 class FitSettings(Settings):
     """What to learn, and in which form."""
 
-    features: str = setting("route", "What to learn from: route, lidar, lane or an installed feature set.")
+    features: str = setting(
+        "route", "What to learn from: route, goal, lidar, lane or an installed feature set."
+    )
     reward: str = setting("kde", "The form of the reward.", choices=("kde", "kdmrl"))
     centres: int | None = setting(
         None, "Kernel centres to keep. Unset: 512, or more on long routes.", low=1, high=1_000_000

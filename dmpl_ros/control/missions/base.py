@@ -90,6 +90,9 @@ class Mission(ABC):
     def lose_track(self) -> None:  # noqa: B027
         """Note that the robot may have been moved."""
 
+    def forget_obstacles(self) -> None:  # noqa: B027
+        """Forget any obstacles that the mission keeps for itself."""
+
     def end_wait(self) -> None:
         """Go on from a place at which the robot is waiting."""
         raise DmplError("The robot is not waiting at a place.")

@@ -4,7 +4,7 @@ from dmpl_ros.control.critics.base import Rollouts
 from dmpl_ros.control.critics.collisions import Collisions
 from dmpl_ros.control.critics.idling import Idling
 from dmpl_ros.control.critics.reward import LearnedReward
-from dmpl_ros.control.decision import Standstill, Status
+from dmpl_ros.control.decision import UNFAMILIAR, Standstill, Status
 from dmpl_ros.control.missions.base import Aim, Mission
 from dmpl_ros.control.situation import Setup, Situation
 from dmpl_ros.geometry import Array
@@ -30,8 +30,7 @@ class Roam(Mission):
         if features.arrived(observation):
             return Aim(halt=Standstill(Status.FINISHED, "The robot has arrived."))
         if self.familiarity < self.setup.settings.min_familiarity:
-            reason = "Nothing like this was demonstrated. A demonstration is needed here."
-            return Aim(halt=Standstill(Status.UNFAMILIAR, reason))
+            return Aim(halt=Standstill(*UNFAMILIAR))
         self.checker.anywhere(observation.pose[:2], now.elapsed)
         return Aim(self._critics, snippets)
 

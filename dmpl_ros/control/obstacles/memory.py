@@ -29,12 +29,14 @@ class Memory:
 
     Args:
         deciding: The range from a lidar at which the robot has to know whether a lone return was real.
+        longest_drive: A place is forgotten when the robot has driven this far since it last saw it.
 
     Attributes:
         pose: Where the robot was at the latest observation.
     """
 
-    def __init__(self, radius: float, deciding: float) -> None:
+    def __init__(self, radius: float, deciding: float, longest_drive: float = _LONGEST_DRIVE) -> None:
+        self._longest_drive = longest_drive
         self.radius, self.deciding, self.pose = radius, deciding, IDENTITY
         self._resolutions: dict[int, float] = {}
         self._scans, self._reach, self._odometer = 0, 0.0, 0.0
@@ -80,6 +82,7 @@ class Memory:
             resolution,
             self.radius,
             self._odometer,
+            self._longest_drive,
         )
         return True
 
@@ -132,6 +135,7 @@ def _merged(
     resolution: float,
     radius: float,
     odometer: float,
+    longest_drive: float,
 ) -> Array:
     """Give the scan's returns, and the old places that it neither replaces nor sees through."""
     merged, count = np.empty((len(scan) + len(rows), 5)), 0
@@ -153,7 +157,7 @@ def _merged(
             grade = min(int(rows[j, _GRADE]), DOUBTFUL)
             # Where beams are too near together to miss anything, a real thing shows in every scan.
             speck = rows[j, _GRADE] == LONE and math.hypot(x - pose[0], y - pose[1]) * resolution <= width
-            if verdicts[j] != UNSEEN or speck or odometer - seen_at > _LONGEST_DRIVE:
+            if verdicts[j] != UNSEEN or speck or odometer - seen_at > longest_drive:
                 continue
         if (x - pose[0]) ** 2 + (y - pose[1]) ** 2 > radius * radius:
             continue

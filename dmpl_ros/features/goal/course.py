@@ -1,0 +1,149 @@
+"""The course to steer at every place near the robot: a navigation function over the next few metres."""
+
+import math
+
+import numpy as np
+
+from dmpl_ros.compiled import bearing, compiled, inlined, wrapped
+from dmpl_ros.features.goal.grid import BERTH, CELL, Grid
+from dmpl_ros.features.goal.marching import COST, EAST, NORTH, finish_line, march
+from dmpl_ros.features.goal.way import SPACING
+from dmpl_ros.geometry import Array
+
+LOOKAHEAD = 4.0
+LEEWAY = 1.5
+# A goal that the robot does not fit on counts as reached from this many metres away.
+GOAL_TOLERANCE = 0.25
+# The field goes this far beyond the leeway, so that it leads a robot back from there.
+_FRINGE = 0.3
+# The finish line's half width is at most this share of its distance from the robot, and from the goal.
+_SPLAY = 0.4
+_TANGENT_POINTS = 4
+_RETREAT_POINTS = 5
+_AROUND_GOAL = CELL / 2 * (np.indices((9, 9)).reshape(2, -1).T - 4.0)
+_AROUND_GOAL = _AROUND_GOAL[np.argsort(-np.hypot(*_AROUND_GOAL.T))]
+_AROUND_GOAL = _AROUND_GOAL[np.hypot(*_AROUND_GOAL.T) <= GOAL_TOLERANCE - CELL / 2]
+
+
+class Course:
+    """Leads round obstacles to a line across the path, as far along a stretch of it as can be reached.
+
+    Ending at a line, and not at a point, leaves it to the lessons where in a corridor to drive.
+
+    Args:
+        stretch: (K, 2) the next points of the path.
+        beyond: The metres of path that follow the stretch.
+        obstacles: (N, 2).
+        radius: How far from obstacles the robot has to stay.
+        leeway: How far from the path it may go.
+
+    Attributes:
+        open_for: How many metres of the stretch can be reached; infinite if all of it.
+    """
+
+    def __init__(
+        self,
+        position: tuple[float, float],
+        stretch: Array,
+        beyond: float,
+        obstacles: Array,
+        radius: float,
+        leeway: float,
+    ) -> None:
+        joining = np.linspace(position, stretch[0], 1 + int(math.dist(position, stretch[0]) / (2 * SPACING)))
+        spine, reach = np.vstack([joining, stretch[::-2]]), leeway + _FRINGE
+        self.grid = grid = Grid.around(spine, reach + 2 * CELL, obstacles, radius + BERTH)
+        strayed, local = grid.to(spine, reach + CELL) - np.float32(leeway), stretch - grid[:2]
+        self._goal, self.open_for = (math.inf, math.inf), math.inf
+        for last in range(len(stretch) - 1, -1, -_RETREAT_POINTS):
+            left = beyond + (len(stretch) - 1 - last) * SPACING
+            if left:
+                x, y = local[last].tolist()
+                dx, dy = (local[last] - local[max(last - _TANGENT_POINTS, 0)]).tolist()
+                length = math.hypot(dx, dy) + 1e-9
+                width = min(leeway, _SPLAY * min(math.dist(position, stretch[last]), left))
+                seeds = finish_line(grid.distances, x, y, dx / length, dy / length, max(width, 2 * radius))
+            else:
+                # Only where the goal itself is too tight is a place beside it the cheapest.
+                offsets = np.hypot(*_AROUND_GOAL.T)[:, None]
+                seeds = np.hstack([local[last] + _AROUND_GOAL, offsets, -_AROUND_GOAL / GOAL_TOLERANCE])
+            self._field = march(grid.distances, strayed, _FRINGE, radius, seeds)
+            if self.costs(np.array([position]))[0] < math.inf:
+                self._goal = self._goal if left else tuple(local[last].tolist())
+                self.open_for = math.inf if last == len(stretch) - 1 else last * SPACING
+                return
+        self.open_for = 0.0
+
+    def costs(self, places: Array) -> Array:
+        """Give the cost to go from (N, 2) `places`, in metres of open ground."""
+        return self.grid._replace(distances=self._field[COST]).at(places)
+
+    def errors(self, poses: Array) -> Array:
+        """Give (T, K) how far to the left of the course the (3, T, K) `poses` of rollouts point.
+
+        It is pi where no way leads on, and zero once a rollout has got to the goal.
+        """
+        return _errors(self._field, self.grid.x, self.grid.y, *self._goal, poses)
+
+    def error(self, pose: tuple[float, float, float]) -> float:
+        """Give the same for one pose."""
+        return float(self.errors(np.array(pose).reshape(3, 1, 1))[0, 0])
+
+    def pursuits(
+        self, pose: tuple[float, ...], motion: Array, speeds: Array, period: float, steps: int
+    ) -> Array:
+        """Give the (3, N, steps) velocities with which a plain tracker would keep to the course.
+
+        Args:
+            motion: The present speed and turn rate, the most by which each changes in a second, and
+                the highest turn rate.
+            speeds: (N,) the speed of each.
+        """
+        x, y, yaw = pose
+        return _pursuits(self._field, x - self.grid.x, y - self.grid.y, yaw, motion, speeds, period, steps)
+
+
+@inlined
+def _error(field: Array, x: float, y: float, yaw: float) -> float:
+    """Interpolate between the four cells round a place. Those that lead nowhere have no direction."""
+    rows, columns = field.shape[1:]
+    u, v = min(max(x / CELL, 0.0), columns - 1.001), min(max(y / CELL, 0.0), rows - 1.001)
+    column, row = int(u), int(v)
+    east = north = 0.0
+    for up in range(2):
+        for right in range(2):
+            weight = abs(column + 1 - right - u) * abs(row + 1 - up - v)
+            east += weight * field[EAST, row + up, column + right]
+            north += weight * field[NORTH, row + up, column + right]
+    return wrapped(yaw - bearing(east, north)) if east != 0 or north != 0 else math.pi
+
+
+@compiled
+def _errors(field: Array, x: float, y: float, goal_x: float, goal_y: float, poses: Array) -> Array:
+    errors = np.zeros(poses.shape[1:])
+    for k in range(poses.shape[2]):
+        for t in range(poses.shape[1]):
+            at_x, at_y = poses[0, t, k] - x, poses[1, t, k] - y
+            if (at_x - goal_x) ** 2 + (at_y - goal_y) ** 2 < GOAL_TOLERANCE**2:
+                break
+            errors[t, k] = _error(field, at_x, at_y, poses[2, t, k])
+    return errors
+
+
+@compiled
+def _pursuits(
+    field: Array, x: float, y: float, yaw: float, motion: Array, speeds: Array, period: float, steps: int
+) -> Array:
+    velocities, tick = np.zeros((3, len(speeds), steps)), period / 2
+    for n in range(len(speeds)):
+        at_x, at_y, heading, v, w = x, y, yaw, motion[0], motion[1]
+        for t in range(2 * steps):
+            cos, sin = math.cos(heading), math.sin(heading)
+            error = _error(field, at_x + 0.2 * v * cos, at_y + 0.2 * v * sin, heading + 0.1 * w)
+            wanted_v = speeds[n] * max(1 - error * error, 0.0)
+            wanted_w = min(max(-(1.5 + 2.5 * speeds[n]) * error, -motion[4]), motion[4])
+            v += min(max(wanted_v - v, -motion[2] * tick), motion[2] * tick)
+            w += min(max(wanted_w - w, -motion[3] * tick), motion[3] * tick)
+            at_x, at_y, heading = at_x + v * tick * cos, at_y + v * tick * sin, heading + w * tick
+            velocities[0, n, t // 2], velocities[2, n, t // 2] = v, w
+    return velocities
