@@ -17,6 +17,6 @@ gazebo-test: .gazebo/.installed ## The test that repeats a route in Gazebo
 	@test -n "$(CONDA)" || { echo "Gazebo is installed with micromamba, mamba or conda, and none is on the PATH."; exit 1; }
 	"$(CONDA)" create --yes --quiet --prefix "$(GAZEBO)" --override-channels --channel conda-forge $(GAZEBO_PACKAGES)
 
-.gazebo/.installed: setup.py $(wildcard constraints.txt) | .gazebo/bin/gz
+.gazebo/.installed: setup.py requirements.txt $(wildcard constraints.txt) | .gazebo/bin/gz
 	$(IN_GAZEBO) python -m pip install --quiet $(addprefix --constraint ,$(wildcard constraints.txt)) --editable ".[ros,test]"
 	touch $@

@@ -1,12 +1,15 @@
 """Package metadata, kept here because colcon and pip both read it."""
 
 from glob import glob
+from pathlib import Path
 
 from setuptools import find_packages, setup
 
+# colcon's --symlink-install runs this file through a link, in another folder.
+REQUIREMENTS = Path(__file__).resolve().with_name("requirements.txt")
 NODES = ("recorder", "reward_server", "controller", "simulator", "watchdog", "gazebo_bridge")
 ROS_WHEELS = (
-    "rclpy",
+    "rclpy>=7.1,<8",
     "rmw-fastrtps-cpp",
     "diagnostic-msgs",
     "geometry-msgs",
@@ -26,25 +29,10 @@ setup(
     package_data={"": ["py.typed", "*.html"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/dmpl_ros"]),
-        ("share/dmpl_ros", ["package.xml"]),
+        ("share/dmpl_ros", ["package.xml", "resource/path.dsv"]),
         *((f"share/dmpl_ros/{name}", glob(f"{name}/*.*")) for name in ("launch", "config", "worlds")),
     ],
-    install_requires=[
-        "jinja2",
-        "lz4",
-        "matplotlib",
-        "numba>=0.59",
-        "numpy>=1.26",
-        "pillow",
-        # recordings/ uses its ROS 1 record parser and its sqlite3 storage class, which are not public.
-        "rosbags>=0.11,<0.12",
-        "ruamel.yaml",
-        "scipy>=1.11",
-        "threadpoolctl",
-        "tqdm",
-        "transforms3d>=0.4.2",
-        "zstandard",
-    ],
+    install_requires=[line for line in REQUIREMENTS.read_text().splitlines() if line and line[0] != "#"],
     extras_require={
         "ros": [f"ros-jazzy-{name}" for name in ROS_WHEELS],
         "test": ["hypothesis", "pytest"],

@@ -44,5 +44,9 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'dmpl_ros' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"dmpl_ros.{_HOMES[name]}"), name)
+    try:
+        globals()[name] = getattr(import_module(f"dmpl_ros.{_HOMES[name]}"), name)
+    except AttributeError as error:
+        # Python would take this to mean that there is no such name, and drop the cause.
+        raise ImportError(f"dmpl_ros.{name} cannot be loaded: {error}. `dmpl doctor` says more.") from error
     return globals()[name]

@@ -11,8 +11,10 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
+from dmpl_ros.compiler import CodeCache, QuickCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
-_ARITHMETIC: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+_ALWAYS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "pipeline_class": QuickCompiler}
 _AS_HELPER: dict[str, Any] = {"_nrt": False, "forceinline": True}
 _NOT_FOR_PYTHON: dict[str, Any] = {"no_cpython_wrapper": True}
 
@@ -32,11 +34,13 @@ def _cached(function: Function, **options: Any) -> Function:
     # numba checks only the function's own file, so after an upgrade it would go on running the old code
     # of whatever that calls. The cache is filed under this name.
     function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename)):08x}"
-    return cast(Function, numba.njit(cache=True, **options, **_ARITHMETIC)(function))
+    dispatcher = numba.njit(**options, **_ALWAYS)(function)
+    dispatcher._cache = CodeCache(function)
+    return cast(Function, dispatcher)
 
 
 def compiled(function: Function) -> Function:
-    """Compile on first use and cache on disk, in the user's cache folder if the install is read-only.
+    """Compile on first use, and keep the result on disk.
 
     NaN and infinity keep their meaning: the only liberty taken is to fuse multiplies with adds.
     The lock is released so that a refit in the background cannot hold up the control loop.
@@ -46,7 +50,7 @@ def compiled(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile a helper of hot loops. It may not make arrays, which spares counting references to them."""
-    return cast(Function, numba.njit(**_AS_HELPER, **_NOT_FOR_PYTHON, **_ARITHMETIC)(function))
+    return cast(Function, numba.njit(**_AS_HELPER, **_NOT_FOR_PYTHON, **_ALWAYS)(function))
 
 
 def inlined_or_called(function: Function) -> Function:

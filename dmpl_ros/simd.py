@@ -11,8 +11,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
-from numba.extending import models, overload, register_model
+from numba.extending import models, register_model
 
 WIDTH = 16
 
@@ -115,21 +114,25 @@ def like(_: Any, array: Any, value: Any) -> Any:
 
 
 def _define_operator(function: Any, instruction: str) -> None:
-    @intrinsic
-    def apply(_: Any, a: Any, b: Any) -> Any:
-        return _lanewise(
-            lambda builder, x, y: getattr(builder, instruction)(x, y, flags=["contract"]), (a, b)
-        )
+    """Emit the instruction in place. An `overload` would compile a function for each pair of types."""
 
-    @overload(function)
-    def _(a: Any, b: Any) -> Any:
-        if not (isinstance(a, Lanes) or isinstance(b, Lanes)):
+    def emit(builder: Any, x: Any, y: Any) -> Any:
+        return getattr(builder, instruction)(x, y, flags=["contract"])
+
+    @extending.type_callable(function)
+    def _(context: Any) -> Any:
+        def result(a: Any, b: Any) -> Lanes | None:
+            if all(isinstance(each, Lanes | types.Number) for each in (a, b)):
+                return next((each for each in (a, b) if isinstance(each, Lanes)), None)
             return None
 
-        def implementation(a: Any, b: Any) -> Any:
-            return apply(a, b)
+        return result
 
-        return implementation
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _lanewise(emit, signature.args)[1](context, builder, signature, values)
+
+    for pair in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
+        extending.lower_builtin(function, *pair)(generate)
 
 
 _define_operator(operator.add, "fadd")
@@ -149,7 +152,7 @@ def _first_lane(builder: Any, value: Any) -> Any:
 def _call(builder: Any, name: str, value: Any) -> Any:
     full_name = f"llvm.{name}.v{WIDTH}{value.type.element.intrinsic_name}"
     kind = ir.FunctionType(value.type, [value.type])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), [value])
+    return builder.call(builder.module.declare_intrinsic(full_name, fnty=kind), [value])
 
 
 @intrinsic
@@ -220,7 +223,7 @@ def count_bits(_: Any, bits: Any) -> Any:
 @intrinsic
 def trailing_zeros(_: Any, bits: Any) -> Any:
     """Give the position of an integer's lowest set bit."""
-    return bits(bits), lambda context, builder, signature, values: builder.cttz(values[0], cgutils.false_bit)
+    return bits(bits), lambda context, builder, signature, values: builder.cttz(values[0], ir.IntType(1)(0))
 
 
 @intrinsic

@@ -15,6 +15,7 @@ COMMANDS = {
     "evaluate": "Try a model without a robot.",
     "report": "Write an HTML page that shows what a model learned.",
     "doctor": "Look at the live ROS graph and name what is wrong.",
+    "compile": "Compile the code now, so that the first fit and the first drive start at once.",
     "paper": "Rerun the paper's study.",
 }
 
@@ -35,9 +36,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         commands.add_parser(name, help=summary)
-    arguments = command_parser(parser.parse_args(words[:1]).command).parse_args(words[1:])
+    name = parser.parse_args(words[:1]).command
     try:
+        arguments = command_parser(name).parse_args(words[1:])
         return int(arguments.run(arguments))
+    except (ImportError, AttributeError):
+        from dmpl_ros.installation import library_faults
+
+        if not (faults := library_faults()):
+            raise
+        print(*(f"dmpl {name}: {each.text}" for each in faults), sep="\n", file=sys.stderr)
+        return 2
     except (DmplError, OSError) as error:
         print(f"dmpl {words[0]}: {error}", file=sys.stderr)
         return 2

@@ -32,6 +32,13 @@ def _curve(axes: Axes, points: Sequence[Mapping[str, Any]], across: str, name: s
     axes.set(xlabel=across.capitalize(), xscale="log")
 
 
+def _legend_above(figure: Figure, axes: Axes) -> None:
+    # An empty title makes the room, since Ubuntu 24.04's matplotlib cannot lay out a figure's legend.
+    figure.suptitle(" ", fontsize=20)
+    handles, labels = axes.get_legend_handles_labels()
+    figure.legend(handles, labels, loc="upper center", ncols=len(labels))
+
+
 def _methods(results: Mapping[str, Any]) -> Figure:
     figure = Figure((11, 7), layout="constrained")
     labels = {
@@ -59,7 +66,7 @@ def _methods(results: Mapping[str, Any]) -> Figure:
                 ylim=(len(methods) - 0.5, -0.5),
             )
             axes.grid(axis="x", alpha=0.3)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    _legend_above(figure, axes)
     return figure
 
 
@@ -72,7 +79,7 @@ def _rollouts(curves: Mapping[str, Any]) -> Figure:
         counts = [each["rollouts"] for each in points]
         axes.set(ylabel=label, xticks=counts, xticklabels=counts)
         axes.minorticks_off()
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=len(curves))
+    _legend_above(figure, axes)
     return figure
 
 
