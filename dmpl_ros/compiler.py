@@ -5,6 +5,7 @@ Other users of numba in the same process are compiled and cached as usual.
 """
 
 import gc
+import os
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,7 +13,7 @@ from functools import cached_property
 from typing import Any
 
 from llvmlite import binding
-from numba.core import caching, codegen, compiler, config, lowering
+from numba.core import caching, codegen, compiler, lowering
 
 from dmpl_ros.progress_bar import Tally
 
@@ -124,7 +125,7 @@ class CodeCache(caching.NullCache):
     @cached_property
     def _installed(self) -> Any:
         try:
-            return caching.NullCache() if config.CACHE_DIR else _InstalledCache(self._function)
+            return caching.NullCache() if os.getenv("NUMBA_CACHE_DIR") else _InstalledCache(self._function)
         except RuntimeError:  # The function has no source file.
             return caching.NullCache()
 

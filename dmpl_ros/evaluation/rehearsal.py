@@ -61,7 +61,11 @@ def _sensors_and_views() -> None:
     cloud = SimpleNamespace(
         header=SimpleNamespace(stamp=SimpleNamespace(sec=0, nanosec=0)),
         fields=[SimpleNamespace(name=name, offset=4 * i, datatype=_FLOAT32) for i, name in enumerate("xyz")],
-        **{"height": 1, "width": 2, "point_step": 12, "row_step": 24, "is_bigendian": False},
+        height=1,
+        width=2,
+        point_step=12,
+        row_step=24,
+        is_bigendian=False,
         data=points.tobytes(),
     )
     seen, _ = SweepReader(Band(0.0, 2.0)).read(cloud, Mount(), (1.0, 0.0, 0.0))
