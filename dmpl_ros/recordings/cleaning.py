@@ -9,10 +9,10 @@ from dmpl_ros.demonstration import SAMPLE_PERIOD, Demonstration
 from dmpl_ros.errors import RecordingError
 from dmpl_ros.geometry import wrap
 from dmpl_ros.recordings.bases import is_omni
+from dmpl_ros.recordings.freezes import frozen
 from dmpl_ros.recordings.motion import body_steps, spans
 from dmpl_ros.recordings.noise import sideways_noise
 from dmpl_ros.recordings.plausibility import require_ground_speeds
-from dmpl_ros.recordings.repairs import frozen
 from dmpl_ros.recordings.smoothing import smoothed_rows
 
 _NOISY = 0.001

@@ -39,6 +39,9 @@ class Topics:
         moving = [
             each for each in contents.of_kind(Kind.POSE) if _may_be_base(each) and not why_no_drive(each)
         ]
+        moving = moving or [
+            each for each in contents.of_kind(Kind.POSE) if each.is_odometry and not why_no_drive(each)
+        ]
         # Some drivers fill in the odometry's heading and leave its position at zero.
         moving = [
             each for each in moving if np.ptp(each.values[valid_poses(each), :2], axis=0).any()
@@ -71,8 +74,7 @@ class Topics:
         scans = [each for each in self._own(Kind.SCAN) if not is_world_frame(each.frame)]
         scans = [each for each in scans if not all(map(is_dead, each.samples.values()))] or scans[:1]
         # Beside a scan, a cloud is more often a camera's or a map than a lidar that the controller hears.
-        if not self._in_episode:
-            scans = [each for each in scans if each.channel.type != CLOUD or "scan" in each.leaf] or scans
+        scans = [each for each in scans if each.channel.type != CLOUD or "scan" in each.leaf] or scans
         scans.sort(key=lambda each: (each.leaf != "scan", len(each.topic)))
         by_frame: dict[str, Stream] = {}
         for each in scans:

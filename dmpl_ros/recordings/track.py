@@ -7,9 +7,10 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter
 
 from dmpl_ros.geometry import Array, wrap
+from dmpl_ros.recordings.freezes import at_origin, frozen
 from dmpl_ros.recordings.localiser import poses_at
 from dmpl_ros.recordings.problems import Note, counted
-from dmpl_ros.recordings.repairs import at_origin, frozen, without_steps
+from dmpl_ros.recordings.steps import without_steps
 from dmpl_ros.recordings.streams import Stream
 
 _CLOCK_STEP = 0.5

@@ -15,8 +15,11 @@ from dmpl_ros.geometry import Array
 
 _ROUNDS = 6
 _SETTLING_ROUNDS = 5
+# What bending for one row costs, in squared misses. Below about 0.3 the curve begins to follow the noise.
 _PENALTY = 0.6
+# Acceleration is averaged over this many rows, so that a ramp does not become a staircase.
 _CHANGE_ROWS = 1.5
+# In m/s^2: what the first round expects everywhere, and what is always allowed.
 _FIRST_ACCELERATION = 0.3
 _LEAST_ACCELERATION = 0.001
 # The largest weight, as a multiple of the values' own, that double precision can still solve for.
@@ -27,6 +30,7 @@ _LEAST_MOVE = 2.0
 _COASTING_ROWS = 4
 # How much of a change in the commands is expected to show as acceleration.
 _TRUST = 0.15
+# What moving for one row costs, in squared misses, at any speed well above `_DRAG_SPEED`.
 _DRAG = 0.8
 _DRAG_SPEED = 0.015
 

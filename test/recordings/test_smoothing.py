@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.ndimage import maximum_filter1d
+from scipy.signal import lfilter
 from support.recordings import problems, read, saved, scripted, with_noise, with_pose
 
 from dmpl_ros.demonstration import Demonstration
@@ -102,6 +103,27 @@ def test_a_long_step_in_position_leaves_one_route(tmp_path, step, stride):
     reading = read(saved(tmp_path, table))
     assert reading.demonstrations[0].pose[-1] == pytest.approx(truth[-1, 1:], abs=0.02)
     assert f"jumps by {np.hypot(*step):.1f} m" in problems(reading)
+
+
+def test_a_robot_put_back_after_a_short_straight_drive_is_no_step(tmp_path):
+    table = np.add(scripted([(4, 0.5, 0, 0)]), (0, 5, 5, 0))
+    again = np.add(table, (table[-1, 0] + 0.05, 0, 0, 0))
+    first, second = read(saved(tmp_path, np.vstack([table, again]))).demonstrations
+    assert second.pose[-1] == pytest.approx(first.pose[-1])
+
+
+@pytest.mark.parametrize("kind", ["only at rest", "slow"])
+def test_noise_that_is_not_even_and_white_is_not_learned_as_driving(tmp_path, kind):
+    truth = scripted([(3, 0, 0, 0), (6, 0.5, 0, 0), (10, 0, 0, 0), (6, 0.5, 0, 0), (3, 0, 0, 0)])
+    noise = with_noise(0 * truth, 0.01)
+    if kind == "slow":
+        noise = lfilter([0.3], [1, -0.95], noise, axis=0)
+    else:
+        noise *= (np.gradient(truth[:, 1]) < 1e-9)[:, None]
+    (found,) = read(saved(tmp_path, truth + noise)).demonstrations
+    assert not found.action[110:190].any()
+    assert reversals(found.action[:, 0]) == 0
+    assert found.path_length == pytest.approx(6, abs=0.04)
 
 
 def test_a_localisers_small_correction_is_spread_out_and_the_end_stays(tmp_path):

@@ -11,7 +11,7 @@ from dmpl_ros.recordings.sweeps import SweepReader
 
 # The path's length, and a bound on (v, w) from the maker's data sheet or the commands.
 USABLE = {
-    # The fixes are 126 m apart in all, of which 1 m is the GPS settling after the car has stopped.
+    # The fixes are 126 m apart in all, of which over 1 m is the GPS settling after the car has stopped.
     "ackermann_gps_nav": (125.0, (2.0, 2.0)),
     "husky_gazebo": (2.25, (0.31, 0.31)),
     "jarvis_tf_odometry": (17.9, (0.52, 0.6)),

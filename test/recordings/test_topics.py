@@ -2,7 +2,16 @@ import pytest
 from support.recordings import assert_is_drive, problems, read
 
 from dmpl_ros.errors import RecordingError
-from testbed.scripted_bags import TWIST, Drive, Entry, pose_fields, stamped, twist_fields, write_bag
+from testbed.scripted_bags import (
+    TWIST,
+    Drive,
+    Entry,
+    pose_fields,
+    stamped,
+    transform,
+    twist_fields,
+    write_bag,
+)
 
 DRIVE, OTHER, STILL = Drive(), Drive([(12.0, 0.2, -0.1)]), Drive([(12.0, 0.0, 0.0)])
 POSE = "geometry_msgs/msg/PoseStamped"
@@ -50,6 +59,11 @@ def test_a_pose_serves_when_the_odometry_only_turns(tmp_path):
         assert_is_drive(read(write_bag(tmp_path / "bag", compass, poses(DRIVE, "/gps"))), DRIVE).frame
         == "map"
     )
+
+
+def test_a_robots_frame_on_tf_need_not_be_called_base(tmp_path):
+    links = (transform(DRIVE.began + time, "odom", "chassis", DRIVE.pose(time)) for time in DRIVE.times(20))
+    assert_is_drive(read(write_bag(tmp_path / "bag", links)), DRIVE)
 
 
 def test_a_robot_that_never_moves_is_refused(tmp_path):
