@@ -80,7 +80,7 @@ class Outcome(NamedTuple):
 
 @lru_cache(maxsize=3)
 def taught_site(name: str | Path, seed: int) -> TaughtSite:
-    """Teach dock to shelf B, then a branch from that route to the store, and then one from there to the gate."""
+    """Teach dock to shelf B, a branch from there to the store, and one from that branch to the gate."""
     (world, floor), rng = site(name, seed), np.random.default_rng(seed)
     spots = _spots(floor, rng)
     first = floor.path(*spots[:3])
