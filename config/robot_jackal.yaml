@@ -8,10 +8,11 @@
     max_acceleration: 2.0
     max_turn_acceleration: 4.0
     footprint: [0.254, 0.216, -0.254, 0.216, -0.254, -0.216, 0.254, -0.216]
+    # Its twist_mux takes cmd_vel at the lowest priority, below the joystick.
+    multiplexed_teleop: joy_teleop/cmd_vel
 
-# Its twist_mux takes cmd_vel at the lowest priority, below the joystick.
 topics:
   ros__parameters:
     odom: platform/odom/filtered
     scan: sensors/lidar2d_0/scan
-    cmd_vel_teleop: joy_teleop/cmd_vel
+    joy: joy_teleop/joy

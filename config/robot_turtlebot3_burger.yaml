@@ -6,8 +6,3 @@
     max_reverse_speed: 0.22
     max_turn_rate: 2.84
     footprint: [0.038, 0.089, -0.102, 0.089, -0.102, -0.089, 0.038, -0.089]
-
-# Its teleop publishes cmd_vel itself.
-topics:
-  ros__parameters:
-    cmd_vel_teleop: cmd_vel

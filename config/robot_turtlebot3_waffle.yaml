@@ -6,8 +6,3 @@
     max_reverse_speed: 0.26
     max_turn_rate: 1.82
     footprint: [0.077, 0.153, -0.205, 0.153, -0.205, -0.153, 0.077, -0.153]
-
-# Its teleop publishes cmd_vel itself.
-topics:
-  ros__parameters:
-    cmd_vel_teleop: cmd_vel

@@ -5,8 +5,3 @@
     max_reverse_speed: 0.31
     max_turn_rate: 1.9
     footprint_radius: 0.171
-
-# Its teleop publishes cmd_vel itself.
-topics:
-  ros__parameters:
-    cmd_vel_teleop: cmd_vel

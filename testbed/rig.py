@@ -71,13 +71,20 @@ class LiveRobot:
     Attributes:
         commands: The (steady time, message) of each command that it was sent.
         trail: Its true pose at each tick since it was put down.
-        tamper: For `odom`, `scan` or `pose`, what alters each message before it goes out. False drops it.
+        tamper: For `odom`, `scan`, `pose` or `cmd_vel`, what alters each message on its way. False drops it.
         clock: Simulated time, or None to use the wall clock.
         clock_rate: How fast simulated time runs.
     """
 
     def __init__(
-        self, sandbox, command_type=Twist, simulated_time=False, odom_every=1, speed_up=1, **settings
+        self,
+        sandbox,
+        command_type=Twist,
+        simulated_time=False,
+        odom_every=1,
+        speed_up=1,
+        scan_topic="scan",
+        **settings,
     ):
         self._node, self._odom_every, self._settings = (
             sandbox.node,
@@ -95,10 +102,11 @@ class LiveRobot:
         self._ticks, self._ticked = 0, time.monotonic()
         self._publishers = {
             "odom": self._node.create_publisher(Odometry, "odom", SENSOR_QOS),
-            "scan": self._node.create_publisher(LaserScan, "scan", SENSOR_QOS),
             "pose": self._node.create_publisher(PoseWithCovarianceStamped, "pose", LATCHED_QOS),
             "/clock": self._node.create_publisher(Clock, "/clock", 10),
         }
+        if scan_topic:
+            self._publishers["scan"] = self._node.create_publisher(LaserScan, scan_topic, SENSOR_QOS)
         self.listen(command_type)
         self._node.create_timer(TICK / speed_up, self._tick)
 
@@ -123,6 +131,8 @@ class LiveRobot:
         return messages.twist(self.commands[-1][1]) if self.commands else STOP
 
     def _obey(self, message):
+        if self.tamper.get("cmd_vel", bool)(message) is False:
+            return
         self.commands.append((time.monotonic(), message))
         self.body.command(STOP if self.stuck else messages.twist(message))
 
@@ -150,7 +160,7 @@ class LiveRobot:
 
     def _publish(self, topic, message, stamp):
         message.header.stamp.sec, message.header.stamp.nanosec = stamp.sec, stamp.nanosec
-        if self.tamper.get(topic, lambda _: True)(message) is not False:
+        if self.tamper.get(topic, lambda _: True)(message) is not False and topic in self._publishers:
             self._publishers[topic].publish(message)
 
 
@@ -172,7 +182,10 @@ class Rig:
         self.controller = sandbox.start(executable, **self.parameters)
 
     def _start_watchdog(self):
-        self.watchdog = self.sandbox.start("watchdog", use_sim_time=self.robot.clock is not None)
+        shared = {
+            key: self.parameters[key] for key in ("use_sim_time", "params_file") if key in self.parameters
+        }
+        self.watchdog = self.sandbox.start("watchdog", **shared)
 
     @property
     def status(self):
@@ -189,6 +202,10 @@ class Rig:
     def expect(self, status):
         """Wait for a status."""
         self.wait_for(lambda: self.status is status, f"the status {status}", FIRST_COMPILATION)
+
+    def start(self):
+        """Call the start service, and give its reply."""
+        return self.sandbox.call("controller_node/start")
 
     def teleop(self, command):
         """Publish one command as a person would."""
@@ -208,7 +225,7 @@ class Rig:
 
         def is_moving():
             if self.status and self.status.holds:
-                self.sandbox.call("controller_node/start")
+                self.start()
             return self.status is Status.DRIVING and self.robot.command[0] > 0.1
 
         self.wait_for(is_moving, "the robot to move", FIRST_COMPILATION)

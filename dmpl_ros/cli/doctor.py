@@ -4,7 +4,7 @@ from argparse import REMAINDER, ArgumentParser, Namespace
 from importlib.util import find_spec
 
 from dmpl_ros.errors import DmplError
-from dmpl_ros.settings.nodes import SupervisorSettings, TopicSettings
+from dmpl_ros.settings.nodes import TopicSettings
 from dmpl_ros.settings.parameter_file import read_parameters
 from dmpl_ros.settings.schema import declarations
 
@@ -40,10 +40,8 @@ def run(arguments: Namespace) -> int:
         for name in CHECKED_TOPICS
         if (topic := getattr(arguments, name) or from_file.get(name))
     }
-    settings = SupervisorSettings.pick(
-        read_parameters(file, "controller_node", arguments.namespace) if file else {}
-    )
-    findings = examine(arguments.namespace, names, settings, arguments.listen, arguments.ros_args)
+    parameters = read_parameters(file, "controller_node", arguments.namespace) if file else {}
+    findings = examine(arguments.namespace, names, parameters, arguments.listen, arguments.ros_args)
     for finding in findings:
         print(f"{finding.level.upper():6}{finding.subject:9}{finding.text}")
     return int(any(finding.level == "fault" for finding in findings))

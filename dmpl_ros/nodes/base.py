@@ -19,7 +19,7 @@ from std_srvs.srv import Trigger
 
 from dmpl_ros.errors import DmplError
 from dmpl_ros.nodes.parameters import declare_settings
-from dmpl_ros.nodes.topics import GraphSubscription
+from dmpl_ros.nodes.subscriptions import GraphSubscription
 from dmpl_ros.settings.nodes import REFUSED
 from dmpl_ros.settings.schema import Settings
 
@@ -66,7 +66,11 @@ class DmplNode(Node):
         return Header(stamp=self.get_clock().now().to_msg(), frame_id=frame)
 
     def follow(
-        self, topic: str, types: Collection[str], callback: Callable[[Any, str], None], **options: Any
+        self,
+        topic: str,
+        types: Collection[str],
+        callback: Callable[[Any, str], None] | None = None,
+        **options: Any,
     ) -> GraphSubscription:
         """Subscribe to `topic` with whichever of `types` its publishers use."""
         self._followed.append(GraphSubscription(self, topic, types, callback, **options))

@@ -1,91 +1,111 @@
-"""Sending commands to the base, in the type that it listens for."""
+"""Sending commands to the base in the type that it listens for, and hearing who else commands it."""
 
+import math
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rclpy.duration import Duration
 from rclpy.node import Node
-from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
-from dmpl_ros.nodes.topics import COMMAND_QOS, TWIST, TWIST_STAMPED, TWIST_TYPES, message_class
-from dmpl_ros.recordings import messages
+from dmpl_ros.errors import SettingsError
+from dmpl_ros.geometry import as_velocity
+from dmpl_ros.nodes import topics
+from dmpl_ros.nodes.subscriptions import polled_subscription, take
 from dmpl_ros.settings.nodes import CommandSettings
+from dmpl_ros.settings.recording import listed
+from dmpl_ros.supervision.command import STOP, Command
 
 TOPIC = "cmd_vel"
-OVERRIDES = {"auto": TWIST_TYPES, "twist": (TWIST,), "twist_stamped": (TWIST_STAMPED,)}
-# These listen to the commands, but move no wheels.
-BYSTANDERS = ("controller_node", "recorder_node", "rosbag2_recorder")
-UNNAMED = "_NODE_NAME_UNKNOWN_"
+_TYPES = {
+    "auto": topics.COMMAND_TYPES,
+    "twist": (topics.TWIST,),
+    "twist_stamped": (topics.TWIST_STAMPED,),
+    "ackermann_stamped": (topics.ACKERMANN_STAMPED,),
+}
+_OVERHEARING_QOS = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
+_ROUNDING_NS = 1000
 
 
-def listeners(node: Node, topic: str = TOPIC) -> list[Any]:
+def listeners(node: Node, settings: CommandSettings, topic: str = TOPIC) -> list[Any]:
     """Give the subscriptions to `cmd_vel` that may belong to a base or a multiplexer."""
-    return [each for each in node.get_subscriptions_info_by_topic(topic) if each.node_name not in BYSTANDERS]
+    # A new subscription has no name for a moment.
+    passive = {*listed(settings.passive_listeners), node.get_name(), "_NODE_NAME_UNKNOWN_"}
+    return [each for each in node.get_subscriptions_info_by_topic(topic) if each.node_name not in passive]
 
 
-def rivals(node: Node, topic: str = TOPIC) -> list[str]:
-    """Give the names of the nodes that publish `cmd_vel`, but for one controller and its watchdog."""
-    names = [each.node_name for each in node.get_publishers_info_by_topic(topic)]
-    for own in {"controller_node", "watchdog_node"}.intersection(names):
-        names.remove(own)
-    return names
+def command_message(kind: Any, command: Sequence[float] | Command, node: Node, frame: str = "") -> Any:
+    """Make a Twist, or a TwistStamped or AckermannDriveStamped with the present time.
 
-
-def is_multiplexed(node: Node) -> bool:
-    """Tell whether twist_mux, or another node with `mux` in its name, reads the teleop."""
-    return any("mux" in each.node_name for each in node.get_subscriptions_info_by_topic("cmd_vel_teleop"))
-
-
-def command_message(kind: Any, command: tuple[float, float], node: Node, frame: str = "") -> Any:
-    """Make a Twist, or a TwistStamped with the present time."""
-    message = kind()
-    twist = getattr(message, "twist", message)
-    twist.linear.x, twist.angular.z = map(float, command)
-    if twist is not message:
+    `command` may also be (v, w) or (vx, vy, w).
+    """
+    command, message = command if isinstance(command, Command) else Command(*as_velocity(command)), kind()
+    if hasattr(message, "drive"):
+        message.drive.speed, message.drive.steering_angle = float(command.vx), float(command.steering or 0.0)
+    else:
+        twist = getattr(message, "twist", message)
+        linear, angular = twist.linear, twist.angular
+        linear.x, linear.y, angular.z, linear.z, angular.x, angular.y = map(float, command[:6])
+    if hasattr(message, "header"):
         message.header.stamp, message.header.frame_id = node.get_clock().now().to_msg(), frame
     return message
+
+
+def _unused_fields(message: Any) -> tuple[Any, tuple[str, str]]:
+    if hasattr(message, "drive"):
+        return message.drive, ("acceleration", "jerk")
+    return getattr(message, "twist", message).angular, ("x", "y")
+
+
+def _sign(message: Any) -> None:
+    """Mark a watchdog's zero as no stop key. To a base, minus zero is the same as zero."""
+    part, names = _unused_fields(message)
+    for name in names:
+        setattr(part, name, -0.0)
+
+
+def _is_signed(message: Any) -> bool:
+    part, names = _unused_fields(message)
+    return all(getattr(part, name) == 0 > math.copysign(1.0, getattr(part, name)) for name in names)
 
 
 class CommandOutput:
     """The publisher of `cmd_vel`. Call `refresh` as the graph changes.
 
+    It advertises before it sees the base, since a discovery server tells a plain client only of the
+    topics that the client uses.
+
     Args:
-        on_rival: Gets each command that another node publishes on the topic.
+        watchdog: Whether this is the watchdog's. It signs its zeros, and does not listen to the topic.
 
     Attributes:
         objection: Why commands reach no base; empty if they do.
     """
 
-    def __init__(
-        self,
-        node: Node,
-        settings: CommandSettings,
-        on_rival: Callable[[tuple[float, float]], None] | None = None,
-    ) -> None:
-        self._node, self._on_rival = node, on_rival
-        self._allowed = OVERRIDES[settings.cmd_vel_type]
-        self._type_name = ""
-        self._publisher: Publisher | None = None
-        self._eavesdropper: Subscription | None = None
-        self._met_rival = False
-        self._own: deque[tuple[float, float]] = deque(maxlen=32)
+    def __init__(self, node: Node, settings: CommandSettings, watchdog: bool = False) -> None:
+        self._node, self._settings, self._watchdog = node, settings, watchdog
+        self._allowed = [name for name in _TYPES[settings.cmd_vel_type] if topics.message_class(name)]
+        if not self._allowed:
+            raise SettingsError(
+                f"cmd_vel_type is {settings.cmd_vel_type}, but ackermann_msgs is not installed"
+            )
+        self._subscription: Subscription | None = None
+        self._own: deque[tuple[int, int, Command]] = deque(maxlen=_OVERHEARING_QOS.depth)
         self.objection = ""
-        if len(self._allowed) == 1:
-            self._advertise(self._allowed[0])
+        self._advertise(self._allowed[0])
         self.refresh()
 
     @property
-    def matched(self) -> bool:
-        """Whether the middleware has connected the publisher to a subscriber."""
-        return self._publisher is not None and self._publisher.get_subscription_count() > 0
+    def steers(self) -> bool:
+        """Whether the base takes a steering angle instead of a turn rate."""
+        return self._type_name == topics.ACKERMANN_STAMPED
 
     def refresh(self) -> None:
-        """Follow the subscribers' type, and listen in once anyone else publishes."""
-        bases = listeners(self._node)
+        """Follow the type of the base's subscription."""
+        bases = listeners(self._node, self._settings)
         wanted = {each.topic_type for each in bases}
         # Commands are not latched, since a base that restarts must not get an old one.
         reached = {
@@ -95,59 +115,66 @@ class CommandOutput:
         }
         usable = reached.intersection(self._allowed)
         if self._type_name not in usable and len(usable) == 1:
+            # A process can hold a topic with only one type at a time.
+            self._node.destroy_publisher(self._publisher)
+            if self._subscription:
+                self._node.destroy_subscription(self._subscription)
             self._advertise(*usable)
-        self.objection = "" if self._type_name in usable else self._explain(wanted, usable)
-        if self._on_rival and self._publisher:
-            self._listen_in(self._publisher.msg_type)
+        matched = self._type_name in usable and self._publisher.get_subscription_count()
+        self.objection = "" if matched else self._explain(wanted, usable)
 
-    def send(self, command: tuple[float, float] | None, frame: str = "") -> None:
-        """Publish `command`, unless it is None."""
-        if command is not None and self._publisher:
-            self._own.append(command)
-            self._publisher.publish(command_message(self._publisher.msg_type, command, self._node, frame))
+    def send(self, command: Command, frame: str = "", clock_lead: float = 0.0) -> None:
+        """Publish `command`, for a base whose clock is `clock_lead` seconds ahead."""
+        message = command_message(self._publisher.msg_type, command, self._node, frame)
+        # ros2_control drops a command whose stamp is old by its own clock, and takes zero for the present.
+        if header := getattr(message, "header", None):
+            stamp = header.stamp.sec * 10**9 + header.stamp.nanosec + int(1e9 * clock_lead)
+            header.stamp.sec, header.stamp.nanosec = divmod(
+                stamp if self._settings.trust_stamps else 0, 10**9
+            )
+        if self._watchdog:
+            _sign(message)
+        before = time.time_ns()
+        self._publisher.publish(message)
+        self._own.append(
+            (before - _ROUNDING_NS, time.time_ns() + _ROUNDING_NS, Command.from_message(message))
+        )
 
-    def stop_for_good(self) -> None:
+    def stop_for_good(self, clock_lead: float = 0.0) -> None:
         """Send zero so that it arrives although the process is about to end."""
         for _ in range(3):  # A best-effort subscriber acknowledges nothing.
-            self.send((0.0, 0.0))
+            self.send(STOP, clock_lead=clock_lead)
             time.sleep(0.02)
-        if self._publisher:
-            self._publisher.wait_for_all_acked(Duration(seconds=1))
+        self._publisher.wait_for_all_acked(Duration(seconds=1))
+
+    def commands_of_others(self) -> Iterator[Command]:
+        """Give what anyone else has published on the topic since the last call.
+
+        rclpy does not name a message's publisher, but the middleware stamps it during the call of `publish`.
+        Each of our own calls accounts for one message: the one it sent, stamped while it ran.
+        """
+        for message, published, _ in take(self._subscription):
+            command = Command.from_message(message)
+            calls = (each for each in self._own if each[0] <= published <= each[1])
+            if call := next((each for each in calls if each[2] == command), None):
+                self._own.remove(call)
+            elif not _is_signed(message):
+                yield command
 
     def _advertise(self, type_name: str) -> None:
-        # A process can hold a topic with only one type at a time.
-        if self._publisher:
-            self._node.destroy_publisher(self._publisher)
-        self._stop_listening_in()
-        self._type_name = type_name
-        self._publisher = self._node.create_publisher(message_class(type_name), TOPIC, COMMAND_QOS)
-
-    def _listen_in(self, kind: Any) -> None:
-        others = set(rivals(self._node))
-        # A new publisher has no name for a moment. It may be our watchdog, whose zeros are no stop key.
-        self._met_rival |= bool(others - {UNNAMED})
-        if not (others or self._met_rival):
-            self._stop_listening_in()
-        elif not self._eavesdropper:
-            qos = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
-            self._eavesdropper = self._node.create_subscription(kind, TOPIC, self._overhear, qos)
-
-    def _stop_listening_in(self) -> None:
-        if self._eavesdropper:
-            self._node.destroy_subscription(self._eavesdropper)
-        self._eavesdropper = None
+        self._type_name, kind = type_name, topics.message_class(type_name)
+        self._publisher = self._node.create_publisher(kind, TOPIC, topics.COMMAND_QOS)
+        if not self._watchdog:
+            self._subscription = polled_subscription(self._node, kind, TOPIC, _OVERHEARING_QOS)
 
     def _explain(self, wanted: set[str], usable: set[str]) -> str:
         name = self._node.resolve_topic_name(TOPIC)
         if not wanted:
             return f"Nobody listens to {name}. Start the base, or remap cmd_vel to its topic."
+        if self._type_name in usable:
+            return f"The base on {name} is still being connected."
         if usable:
-            return f"{name} has subscribers for both Twist and TwistStamped. Set cmd_vel_type to the base's."
+            return f"{name} has subscribers of more than one type. Set cmd_vel_type to the base's."
         if wanted.intersection(self._allowed):
             return f"The subscriber of {name} asks for transient-local QoS. Make it volatile."
         return f"{name} is read as {', '.join(sorted(wanted))}, not as {' or '.join(self._allowed)}."
-
-    def _overhear(self, message: Any) -> None:
-        # rclpy does not say who published a message, so our own are known by their values.
-        if self._on_rival and (command := messages.twist(message)) not in self._own:
-            self._on_rival(command)

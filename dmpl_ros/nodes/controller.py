@@ -1,34 +1,29 @@
 """`controller_node`: carries messages to the `Supervisor`, and its commands to the base."""
 
-import gc
 import os
 import sys
 import time
-from queue import SimpleQueue
-from threading import Thread
+from functools import partial
 from typing import Any
 
-from nav_msgs.msg import Odometry
 from rclpy.duration import Duration
-from sensor_msgs.msg import LaserScan
-from std_msgs.msg import Bool, UInt8MultiArray
+from std_msgs.msg import Bool, Empty, UInt8MultiArray
 
-from dmpl_ros.control.controller import Controller
-from dmpl_ros.control.decision import Status
-from dmpl_ros.errors import DmplError
-from dmpl_ros.geometry import Twist
-from dmpl_ros.model.model import Model
 from dmpl_ros.nodes import topics
 from dmpl_ros.nodes.base import GRAPH_PERIOD, DmplNode, run
-from dmpl_ros.nodes.commands import CommandOutput, is_multiplexed
+from dmpl_ros.nodes.commands import CommandOutput
 from dmpl_ros.nodes.reporting import Reporter
+from dmpl_ros.nodes.sensors import Sensors
+from dmpl_ros.nodes.subscriptions import polled_subscription, take
 from dmpl_ros.nodes.views import DrivingViews, warm_up_views
-from dmpl_ros.recordings import messages
+from dmpl_ros.serving.loader import ModelLoader
 from dmpl_ros.settings.control import ControllerSettings
 from dmpl_ros.settings.nodes import NODE_SETTINGS, CommandSettings, SupervisorSettings
 from dmpl_ros.settings.schema import declarations
+from dmpl_ros.supervision.clock import Instant
+from dmpl_ros.supervision.command import Command
 from dmpl_ros.supervision.pacing import Pacing
-from dmpl_ros.supervision.senses import Instant
+from dmpl_ros.supervision.person import Wiring
 from dmpl_ros.supervision.supervisor import Supervisor
 
 # Simulated time may crawl or stall; the node still looks at it this often.
@@ -47,68 +42,59 @@ class ControllerNode(DmplNode):
         ControllerSettings.pick(self.values)  # Refuse bad values now, not when a model arrives.
         self._simulated_time = self.get_parameter("use_sim_time").value
         self._supervisor = Supervisor(settings, self._simulated_time)
+        self._pilot, self._odometry = self._supervisor.pilot, self._supervisor.pilot.senses.odometry
         self._pacing = Pacing(settings.rate)
-        self._reporter = Reporter(self, self._supervisor)
+        self._sensors = Sensors(self, settings, self._pilot.senses, self._hear_odometry)
+        self._reporter = Reporter(self, self._supervisor, self._sensors.explain)
         self._views = DrivingViews(self, self._supervisor)
-        self._output = CommandOutput(self, CommandSettings.pick(self.values), self._hear_rival)
-        self._supervisor.objection = self._output.objection
+        self._output = CommandOutput(self, CommandSettings.pick(self.values))
+        self._listen_to_people(settings.multiplexed_teleop)
+
         self._heartbeat = self.create_publisher(Bool, topics.HEARTBEAT, topics.LATCHED_QOS)
         self._heartbeat.publish(_HEARTBEATS[False])
-        self._was_commanding = False
+        self._watchdog = polled_subscription(self, Empty, topics.WATCHDOG, topics.SENSOR_QOS)
+        self._was_commanding = self._is_watched = False
         self._timer = self.every(self._pacing.period, self._step)
         # Housekeeping follows a step instead, so that it never holds one up.
         self.destroy_timer(self.graph_timer)
         self._looked = self._beaten = 0.0
 
-        self._arrived: SimpleQueue[bytes] = SimpleQueue()
-        self._prepared: SimpleQueue[Controller] = SimpleQueue()
-        Thread(target=self._prepare_models, daemon=True).start()
-        self._scans = topics.PolledSubscription(self, LaserScan, "scan")
-        self._subscribe()
+        names = {each.name for each in declarations(ControllerSettings)}.intersection(self.values)
+        self._loader = ModelLoader(self._pilot, {name: self.values[name] for name in names}, warm_up_views)
+        self._models = polled_subscription(self, UInt8MultiArray, topics.MODEL, topics.LATCHED_QOS)
         self.offer("start", self._start)
         self.offer("stop", self._stop)
-
-    def _subscribe(self) -> None:
-        senses, listen = self._supervisor.senses, self.create_subscription
-        listen(
-            UInt8MultiArray,
-            topics.MODEL,
-            lambda each: self._arrived.put(bytes(each.data)),
-            topics.LATCHED_QOS,
-        )
-        listen(Odometry, "odom", self._hear_odometry, topics.SENSOR_QOS)
-        self.follow("vehicles", [topics.MARKERS], lambda each, _: senses.hear_vehicles(each, self._instant()))
-        self.follow(
-            "pose",
-            topics.LOCALISER_TYPES,
-            lambda each, _: senses.hear_localiser(each),
-            lossless=True,
-            latched=True,
-        )
-        # A teleop that publishes cmd_vel itself is heard as a rival.
-        if self.resolve_topic_name("cmd_vel_teleop") != self.resolve_topic_name("cmd_vel"):
-            self.follow("cmd_vel_teleop", topics.TWIST_TYPES, self._hear_teleop, depth=5, lossless=True)
-        topics.subscribe_static_transforms(self, senses.hear_transforms)
+        self.watch_graph()
 
     def watch_graph(self) -> None:
         """Follow the graph, and publish what is only for people to look at."""
         super().watch_graph()
+        self._sensors.report_publishers()
         self._output.refresh()
         self._supervisor.objection = self._output.objection
-        self._supervisor.multiplexed = is_multiplexed(self)
         # A watchdog that we have discovered may not have discovered us; an acknowledgement shows that it has.
-        self._supervisor.watched = self._heartbeat.get_subscription_count() > 0 and (
-            self._supervisor.watched or self._heartbeat.wait_for_all_acked(Duration(nanoseconds=1))
+        self._is_watched = self._heartbeat.get_subscription_count() > 0 and (
+            self._is_watched or self._heartbeat.wait_for_all_acked(Duration(nanoseconds=1))
         )
         self._views.publish()
 
     def close(self) -> None:
         """Stop the base, unless it was already left to others."""
         if self._supervisor.commanding:
-            self._output.stop_for_good()
+            self._output.stop_for_good(self._odometry.clock_lead)
             self._heartbeat.publish(_HEARTBEATS[False])
         self._supervisor.stop("The node is ending.")
         self._reporter.report()
+
+    def _listen_to_people(self, multiplexed: str) -> None:
+        """Subscribe once to each teleop topic. `cmd_vel` itself is heard by the output."""
+        heard = {self.resolve_topic_name("cmd_vel")}
+        for topic, wiring in ((multiplexed, Wiring.MULTIPLEXED), ("cmd_vel_teleop", Wiring.RELAYED)):
+            if topic and (name := self.resolve_topic_name(topic)) not in heard:
+                heard.add(name)
+                self.follow(
+                    topic, topics.TELEOP_TYPES, partial(self._hear_teleop, wiring), depth=20, lossless=True
+                )
 
     def _instant(self) -> Instant:
         return Instant(self.now(), time.monotonic())
@@ -116,32 +102,38 @@ class ControllerNode(DmplNode):
     def _pace(self, now: Instant) -> float:
         return now.ros if self._simulated_time else now.steady
 
-    def _hear_odometry(self, message: Odometry) -> None:
+    def _hear_odometry(self, message: Any) -> None:
         now = self._instant()
-        self._supervisor.senses.hear_odometry(message, now)
+        self._odometry.hear(message, now)
         if self._pacing.hear_odometry(self._pace(now)):
             self._step(forced=True)
 
-    def _hear_teleop(self, message: Any, _: str) -> None:
-        self._send(self._supervisor.hear_teleop(messages.twist(message), self._instant()))
+    def _hear_teleop(self, wiring: Wiring, message: Any, _: str) -> None:
+        self._send(self._supervisor.hear_person(Command.from_message(message), wiring, self._instant()))
 
-    def _hear_rival(self, command: Twist) -> None:
-        self._send(self._supervisor.hear_rival(command, self._instant()))
+    def _catch_up(self) -> Instant:
+        """Take in all that does not wake the node, and give the present instant."""
+        now = self._instant()
+        for command in list(self._output.commands_of_others()):
+            self._send(self._supervisor.hear_person(command, Wiring.DIRECT, now))
+        if list(take(self._watchdog)) and self._is_watched:
+            self._supervisor.watchdog_heard = now.steady
+        for message, _, _ in take(self._models):
+            self._loader.offer(bytes(message.data), message.layout.dim[0].label if message.layout.dim else "")
+        if self._loader.deliver():
+            self._reporter.report_model()
+        self._sensors.poll(now)
+        return now
 
     def _step(self, forced: bool = False) -> None:
-        now, supervisor = self._instant(), self._supervisor
-        if taken := self._scans.take():
-            waited = min(max(taken[1], 0.0), LONGEST_SLEEP)  # Not every middleware stamps arrivals.
-            supervisor.senses.hear_scan(taken[0], Instant(now.ros - waited, now.steady - waited))
+        now = self._catch_up()
         due = forced or self._pacing.wait(self._pace(now)) < SHORTEST_SLEEP
-        self._send(supervisor.step(now, due))
+        self._send(self._supervisor.step(now, due))
         if due:
             self._pacing.stepped(self._pace(now))
             duration = time.monotonic() - now.steady
-            supervisor.budget(duration / self._pacing.period)
+            self._pilot.budget(duration / self._pacing.period)
             self._reporter.count_step(now, duration)
-        if not self._prepared.empty():
-            supervisor.adopt(self._prepared.get())
         if now.steady - self._looked > GRAPH_PERIOD:
             self._looked = now.steady
             self.watch_graph()
@@ -149,11 +141,12 @@ class ControllerNode(DmplNode):
         self._timer.timer_period_ns = int(1e9 * min(max(wait, SHORTEST_SLEEP), LONGEST_SLEEP))
         self._timer.reset()
 
-    def _send(self, command: Twist | None) -> None:
+    def _send(self, command: Command | None) -> None:
         commanding = self._supervisor.commanding
         if commanding and not self._was_commanding:  # Arm the watchdog before the base can move.
             self._heartbeat.publish(_HEARTBEATS[True])
-        self._output.send(command, self._supervisor.senses.base_frame)
+        if command is not None:
+            self._output.send(command, self._odometry.base_frame, self._odometry.clock_lead)
         if self._was_commanding and (not commanding or time.monotonic() - self._beaten > HEARTBEAT_GAP):
             self._beaten = time.monotonic()
             self._heartbeat.publish(_HEARTBEATS[commanding])
@@ -161,42 +154,13 @@ class ControllerNode(DmplNode):
         self._reporter.report_if_changed()
 
     def _start(self) -> str:
-        self._supervisor.start()
+        self._supervisor.start(self._catch_up())
         self._step(forced=True)
-        decision = self._supervisor.decision
-        if self._supervisor.held:
-            raise DmplError(f"{decision.status}: {decision.reason}")
-        if decision.status is Status.DRIVING:
-            return "Driving."
-        return f"Started, and will drive once this has cleared: {decision.reason}"
+        return self._supervisor.start_reply()
 
     def _stop(self) -> str:
         self._send(self._supervisor.stop())
         return "Stopped."
-
-    def _prepare_models(self) -> None:
-        names = {each.name for each in declarations(ControllerSettings)}
-        settings = {name: value for name, value in self.values.items() if name in names}
-        current = b""
-        while True:
-            content = self._arrived.get()
-            if content == current:  # The server has restarted, or the link has come back.
-                continue
-            self._supervisor.model_problem = (
-                "The model is being prepared. The first time, that takes a while."
-            )
-            try:
-                controller = Controller(Model.from_bytes(content), **settings)
-                controller.warm_up()
-                warm_up_views(controller.model)
-            except Exception as error:  # Whatever a model or its feature set does, the last one drives on.
-                self._supervisor.model_problem = f"The model was refused: {error}"
-                self.get_logger().error(self._supervisor.model_problem)
-                continue
-            gc.freeze()  # A full collection over numba's objects would take longer than a step.
-            current = content
-            self._prepared.put(controller)
-            self.get_logger().info(f"Loaded a {controller.model.features.name} model.")
 
 
 def main() -> int:

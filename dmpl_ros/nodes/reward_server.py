@@ -2,38 +2,35 @@
 
 import time
 from array import array
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import OccupancyGrid
 from rcl_interfaces.msg import SetParametersResult
+from rclpy.duration import Duration
 from rclpy.parameter import Parameter
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension, String, UInt8MultiArray
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from dmpl_ros.control.decision import Status
-from dmpl_ros.demonstration import Demonstration
 from dmpl_ros.errors import DmplError, SettingsError
 from dmpl_ros.features.route import RouteFeatures
-from dmpl_ros.geometry import Array, Pose, relative
-from dmpl_ros.model.correction import correct
-from dmpl_ros.model.fitting import gather
+from dmpl_ros.geometry import IDENTITY, Pose
 from dmpl_ros.model.model import Model
-from dmpl_ros.model.views import reward_at, reward_map
+from dmpl_ros.model.views import reward_map
 from dmpl_ros.nodes import topics
 from dmpl_ros.nodes.base import DmplNode, run
-from dmpl_ros.nodes.model_file import ModelFile
 from dmpl_ros.nodes.views import demonstration_markers, map_message
 from dmpl_ros.recordings import messages
-from dmpl_ros.recordings.problems import NothingToLearn
+from dmpl_ros.serving.history import ModelHistory, Takeover
+from dmpl_ros.serving.queries import log_rewards
+from dmpl_ros.serving.refit import refit
 from dmpl_ros.settings.nodes import NODE_SETTINGS, ServerSettings
-from dmpl_ros.settings.reading import UNUSED, ReadSettings
 
-MOST_QUERIES = 1_000_000
 RECORDER_PATIENCE = 5.0
+CONTROLLER_PATIENCE = Duration(seconds=5)
 
 # Where the model's frame lies, and in which frame.
 Placement = tuple[Pose, str]
@@ -47,9 +44,8 @@ class RewardServerNode(DmplNode):
         path = ServerSettings.pick(self.values).model
         if not path:
             raise SettingsError("set the parameter `model` to a file that `dmpl fit` wrote")
-        self._file = ModelFile(Path(path).expanduser())
+        self._history = ModelHistory(Path(path).expanduser())
         self._laid: Placement | None = None
-        self._corrections: list[tuple[Path, Placement]] = []
         self._takeover = self._unsaved = False
         self._shown_paths: tuple[Model, Placement] | None = None
         self._shown_map: tuple[Model, Placement] | None = None
@@ -63,6 +59,7 @@ class RewardServerNode(DmplNode):
         self.create_subscription(PoseStamped, topics.ORIGIN, self._hear_origin, topics.LATCHED_QOS)
         self.create_subscription(String, topics.STATUS, self._hear_status, topics.LATCHED_QOS)
         self.create_subscription(String, topics.EPISODES, self._hear_episode, 100)
+        self.create_subscription(String, topics.CORRECTION, self._note_takeover, 100)
         self._stop_recorder = self.create_client(Trigger, "recorder_node/stop")
         for action in (self.reload, self.refit, self.revert):
             self.offer(action.__name__, action, background=True)
@@ -70,7 +67,7 @@ class RewardServerNode(DmplNode):
 
     def reload(self) -> str:
         """Read the model's file again."""
-        self._file.reload()
+        self._history.reload()
         return self._announce()
 
     def refit(self) -> str:
@@ -80,21 +77,17 @@ class RewardServerNode(DmplNode):
         deadline = time.monotonic() + RECORDER_PATIENCE
         while self._unsaved and time.monotonic() < deadline:
             time.sleep(0.02)
-        pending, self._corrections, self._unsaved = self._corrections, [], False
-        drives = [drive for path, laid in pending if path.exists() for drive in self._read(path, laid)]
-        if not drives:
-            raise DmplError("no new correction: take over while the robot drives, with recorder_node running")
-        kept = self._file.replace(correct(self._file.model, drives))
-        return f"Corrections applied: {len(drives)}. The earlier model is kept as {kept}. {self._announce()}"
+        self._unsaved = False
+        return f"{refit(self._history)} {self._announce()}"
 
     def revert(self) -> str:
         """Go back to the model before the last refit or reload."""
-        kept = self._file.revert()
+        kept = self._history.revert()
         return f"The model that was in use is kept as {kept}. {self._announce()}"
 
     def watch_graph(self) -> None:
         """Draw a route model once somebody looks, and again when it changes or moves."""
-        model, (origin, frame) = shown = self._file.model, self._placement()
+        model, (origin, frame) = shown = self._history.model, self._placement()
         if not model.features.uses_frame:
             return
         header = self.header(frame or "odom")
@@ -107,22 +100,25 @@ class RewardServerNode(DmplNode):
             self._map.publish(map_message(reward_map(model), origin, header))
 
     def _placement(self) -> Placement:
-        frame = self._file.model.frame
-        return self._laid or ((0.0, 0.0, 0.0), "" if frame == "start" else frame)
+        frame = self._history.model.frame
+        return self._laid or (IDENTITY, "" if frame == "start" else frame)
 
     def _announce(self) -> str:
-        self._models.publish(UInt8MultiArray(data=array("B", self._file.model.to_bytes())))
-        text = f"Serving the {self._file.model.features.name} model {self._file.path}."
+        message = UInt8MultiArray(data=array("B", self._history.content))
+        message.layout.dim = [MultiArrayDimension(label=str(self._history.path), size=len(message.data))]
+        self._models.publish(message)
+        # A start that follows our reply must find the new model at the controller.
+        self._models.wait_for_all_acked(CONTROLLER_PATIENCE)
+        text = f"Serving the {self._history.model.features.name} model {self._history.path}."
         self.get_logger().info(text)
         return text
 
     def _change_file(self, parameters: list[Parameter]) -> SetParametersResult:
         for path in (each.value for each in parameters if each.name == "model"):
             try:
-                self._file = ModelFile(Path(str(path)).expanduser())
-            except DmplError as error:
+                self._history = ModelHistory(Path(str(path)).expanduser())
+            except (DmplError, OSError) as error:
                 return SetParametersResult(successful=False, reason=str(error))
-            self._corrections = []
             self._announce()
         return SetParametersResult(successful=True)
 
@@ -131,7 +127,10 @@ class RewardServerNode(DmplNode):
         label = query.layout.dim[0].label if query.layout.dim else ""
         rewards, refusal = np.empty(0), []
         try:
-            rewards = _rewards(self._file.model, query)
+            of_poses, width = next(
+                ((each.label == "pose", each.size) for each in query.layout.dim[1:]), (False, None)
+            )
+            rewards = log_rewards(self._history.model, np.asarray(query.data), of_poses, width)
         except DmplError as error:
             refusal = [MultiArrayDimension(label=str(error))]
         answer = Float64MultiArray(data=array("d", rewards.astype(float).tobytes()))
@@ -149,36 +148,14 @@ class RewardServerNode(DmplNode):
         self._unsaved |= self._takeover and not was and self._stop_recorder.service_is_ready()
 
     def _hear_episode(self, message: String) -> None:
-        self._corrections.append((Path(message.data), self._placement()))
+        self._note_takeover(message)
         self._unsaved = False
 
-    def _read(self, path: Path, placement: Placement) -> list[Demonstration]:
-        """Give the corrections in one episode, in the model's frame."""
-        model, (origin, frame) = self._file.model, placement
-        kind = type(model.features)
+    def _note_takeover(self, message: String) -> None:
         try:
-            drives = gather(path, kind, ReadSettings())[0]
-            if frame and drives[0].frame != frame:  # A localiser ran, but the controller did not use it.
-                drives = gather(path, kind, ReadSettings(localiser_topic=UNUSED))[0]
-        except NothingToLearn as error:
-            self.get_logger().warning(f"Passed over: {error}")
-            return []
-        drives = [each for each in drives if each.takeover]
-        return [replace(each, pose=relative(origin, each.pose), frame=model.frame) for each in drives]
-
-
-def _rewards(model: Model, query: Float64MultiArray) -> Array:
-    values, rows = np.asarray(query.data), query.layout.dim[1:2]
-    of_poses = bool(rows) and rows[0].label == "pose"
-    columns = ("x", "y", "yaw", "v", "w") if of_poses else model.columns
-    if len(values) % len(columns) or (rows and rows[0].size != len(columns)):
-        raise DmplError(f"each row must hold {', '.join(columns)}")
-    if len(values) > MOST_QUERIES * len(columns) or not np.isfinite(values).all():
-        raise DmplError(f"a query must be finite, and at most {MOST_QUERIES} rows")
-    table = values.reshape(-1, len(columns))
-    if not len(table):
-        return values
-    return reward_at(model, table[:, :3], table[:, 3:]) if of_poses else model.log_reward(table)
+            self._history.add_takeover(Takeover(message.data, *self._placement()))
+        except OSError as error:
+            self.get_logger().error(f"The takeover is pending, but a restart would forget it: {error}")
 
 
 def main() -> int:

@@ -39,17 +39,20 @@ PATIENCE = 60.0
 class Sandbox:
     """Starts processes and talks to them. Use it in a `with` block, which ends them all.
 
+    Args:
+        variables: Further environment variables for every node.
+
     Attributes:
         node: A node in the sandbox's namespace, spun by a background thread.
         environment: What makes another process join the sandbox's domain.
         ros_arguments: What puts a node in the sandbox's namespace.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, **variables: str) -> None:
         self.namespace = f"/dmpl_{secrets.token_hex(4)}"
         self._folder = TemporaryDirectory(prefix="dmpl-")
         self._logs: dict[subprocess.Popen[bytes], Path] = {}
-        self.environment = _isolated_environment() | {"ROS_LOG_DIR": self._folder.name}
+        self.environment = _isolated_environment() | {"ROS_LOG_DIR": self._folder.name} | variables
         rules = [f"__ns:={self.namespace}", *(f"/{name}:={self.namespace}/{name}" for name in GLOBAL_TOPICS)]
         self.ros_arguments = ["--ros-args", *(word for rule in rules for word in ("-r", rule))]
 

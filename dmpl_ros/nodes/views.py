@@ -42,27 +42,28 @@ class DrivingViews:
 
     def publish(self) -> None:
         """Publish the latest step's views, each if it has a subscriber."""
-        supervisor, senses = self._supervisor, self._supervisor.senses
-        controller, observation, decision = supervisor.controller, supervisor.observation, supervisor.decision
+        pilot, senses = self._supervisor.pilot, self._supervisor.pilot.senses
+        controller, observation, decision = pilot.controller, pilot.observation, self._supervisor.decision
         if controller is None or observation is None:
             return
-        frame = senses.localiser_frame if observation.correction else senses.odometry_frame
+        fix = senses.localiser.fix
+        frame = fix.frame if fix and observation.correction else senses.odometry.frame
         if decision.plan is not None and (controller.origin, frame) != self._laid:
             self._laid = controller.origin, frame
             self._origin.publish(
                 PoseStamped(header=self._node.header(frame), pose=pose_message(controller.origin))
             )
         if self._plan.get_subscription_count():
-            header = self._node.header(senses.odometry_frame)
+            header = self._node.header(senses.odometry.frame)
             poses = () if decision.plan is None else decision.plan
             steps = [PoseStamped(header=header, pose=pose_message(each)) for each in poses]
             self._plan.publish(Path(header=header, poses=steps))
         if self._rollouts.get_subscription_count():
-            header = self._node.header(senses.odometry_frame)
+            header = self._node.header(senses.odometry.frame)
             self._rollouts.publish(rollout_markers(decision.rollouts, decision.scores, header))
         if self._footprint.get_subscription_count():
-            outline = PolygonStamped(header=self._node.header(senses.odometry_frame))
-            corners = transform_points(senses.pose or observation.pose, controller.footprint.outline)
+            outline = PolygonStamped(header=self._node.header(senses.odometry.frame))
+            corners = transform_points(senses.odometry.pose or observation.pose, controller.footprint.outline)
             outline.polygon.points = [Point32(x=x, y=y) for x, y in corners.tolist()]
             self._footprint.publish(outline)
         roaming = decision.plan is not None and not isinstance(controller.model.features, RouteFeatures)

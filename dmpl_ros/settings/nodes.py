@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from dmpl_ros.settings.control import ControllerSettings
 from dmpl_ros.settings.gazebo import BridgeSettings
-from dmpl_ros.settings.reading import MountSettings
-from dmpl_ros.settings.recording import RecorderSettings
+from dmpl_ros.settings.recording import InputSettings, RecorderSettings
 from dmpl_ros.settings.schema import Settings, setting
 from dmpl_ros.settings.simulation import RobotSettings
 
@@ -13,6 +12,8 @@ from dmpl_ros.settings.simulation import RobotSettings
 REFUSED = 2
 # A base may listen best effort, so zero is repeated this often before a node goes silent.
 STOP_REPEATS = 6
+# A watchdog says every 0.1 s that it is ready. After this many seconds without that, it counts as dead.
+WATCHDOG_SILENCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -28,32 +29,48 @@ class TopicSettings(Settings):
     """The robot's topics. Launch files and `dmpl doctor` turn these into remappings."""
 
     odom: str = setting("odom", "The robot's Odometry.")
-    scan: str = setting("scan", "Its LaserScan.")
+    scan: str = setting("scan", "Its lidar's LaserScan or PointCloud2.")
     cmd_vel: str = setting("cmd_vel", "The commands that its base, or its multiplexer, takes.")
-    cmd_vel_teleop: str = setting("cmd_vel_teleop", "A person's commands. It may be the same as `cmd_vel`.")
+    cmd_vel_teleop: str = setting("cmd_vel_teleop", "A person's commands, which are passed on to `cmd_vel`.")
     pose: str = setting("pose", "A localiser's pose, such as `amcl_pose`.")
     vehicles: str = setting("vehicles", "Other cars as a MarkerArray, for lane models.")
     joy: str = setting("joy", "The joystick whose buttons work the recorder.")
 
 
 @dataclass(frozen=True)
-class CommandSettings(Settings):
-    """How commands are sent to the base."""
+class StampSettings(Settings):
+    """Whether the robot's clock agrees with this computer's."""
 
-    cmd_vel_type: str = setting(
-        "auto",
-        "The type of `cmd_vel`; `auto` takes its subscriber's.",
-        choices=("auto", "twist", "twist_stamped"),
+    trust_stamps: bool = setting(
+        True,
+        "Turn this off if the robot's clock cannot be synchronised. Messages then count as new when they"
+        " arrive, and commands carry a stamp of zero, which a base takes as its own present time.",
     )
 
 
 @dataclass(frozen=True)
-class SupervisorSettings(MountSettings):
+class CommandSettings(StampSettings):
+    """How commands are sent to the base."""
+
+    cmd_vel_type: str = setting(
+        "auto",
+        "The message type of `cmd_vel`. With `auto` it is the type that the base subscribes with.",
+        choices=("auto", "twist", "twist_stamped", "ackermann_stamped"),
+    )
+    passive_listeners: str = setting(
+        "controller_node, recorder_node, rosbag2_recorder",
+        "The names of nodes that listen to `cmd_vel` but drive no base, with commas between them.",
+    )
+
+
+@dataclass(frozen=True)
+class SupervisorSettings(InputSettings, StampSettings):
     """When the controller node drives, and what it asks of its inputs."""
 
     autostart: bool = setting(False, "Drive as soon as all is ready, without a call of the start service.")
     require_watchdog: bool = setting(
-        False, "Drive only while a watchdog listens. The launch files that start one set this."
+        False,
+        "Drive only while a watchdog is ready to stop the base. The launch files that start one set this.",
     )
     rate: float = setting(20.0, "Control steps per second.", unit="Hz", low=5, high=50)
     odom_timeout: float = setting(
@@ -68,7 +85,7 @@ class SupervisorSettings(MountSettings):
     )
     localiser_timeout: float = setting(
         2.0,
-        "Stop when a localiser in use has been silent this long and for a metre.",
+        "Stop when an outside localiser has sent no pose for this long and the robot has driven 1 m since.",
         unit="s",
         low=0.1,
         high=600,
@@ -80,11 +97,13 @@ class SupervisorSettings(MountSettings):
         low=0.01,
         high=5,
     )
-    trust_stamps: bool = setting(
-        True, "Off: messages are as old as their arrival, for robots with a wrong clock."
+    odom_frame: str = setting(
+        "odom", "For a robot that sends no Odometry: the frame in which `/tf` gives the pose of `base_frame`."
     )
     require_scan: bool | None = setting(
-        None, "Stand still without a usable scan. Unset: if the demonstrations had one, or one has arrived."
+        None,
+        "Stand still while there is no usable scan. If this is unset, a scan is required when the"
+        " demonstrations had one, or once one has arrived.",
     )
 
 

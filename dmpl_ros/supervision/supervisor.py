@@ -4,62 +4,45 @@ Like the controller, it reads no clock and does no I/O. Each method that can lea
 returns it, and None means that nothing is to be sent.
 """
 
-import math
 import traceback
-from collections import deque
 
-from dmpl_ros.control.controller import Controller
 from dmpl_ros.control.decision import Decision, Standstill, Status
-from dmpl_ros.geometry import AT_REST, Twist
-from dmpl_ros.observation import Observation
-from dmpl_ros.settings.nodes import STOP_REPEATS, SupervisorSettings
-from dmpl_ros.supervision.pacing import affordable_rollouts
-from dmpl_ros.supervision.senses import Instant, Senses
-from dmpl_ros.supervision.teleop import Teleop, moves
-
-STOP = (0.0, 0.0)
-CLOCK_STALL = 0.4
-CLOCK_JUMP = 0.5
-FASTEST_SIMULATION = 20.0
+from dmpl_ros.errors import DmplError
+from dmpl_ros.geometry import AT_REST
+from dmpl_ros.settings.nodes import STOP_REPEATS, WATCHDOG_SILENCE, SupervisorSettings
+from dmpl_ros.supervision.clock import ClockWatch, Instant
+from dmpl_ros.supervision.command import STOP, Command
+from dmpl_ros.supervision.person import STOP_KEY, STREAM_ENDED, ZEROS_ON_CMD_VEL, Person, Wiring
+from dmpl_ros.supervision.pilot import Pilot
 
 # After any other held stop, a person who takes the stick is moving the robot about, not correcting it.
 CORRECTABLE = (Status.STRAYED, Status.NO_PROGRESS)
 
 
 class Supervisor:
-    """Starts, stops and overrules a controller.
+    """Starts, stops and overrules a pilot.
 
     Attributes:
         decision: The latest, whether it is the controller's or the supervisor's own.
-        observation: What the controller was last told.
         sent: The command that the base was last given through this supervisor.
         objection: Why commands would not reach a base; empty if they would.
-        multiplexed: Whether a multiplexer takes the teleop to the base. Relaying would bypass its locks.
-        watched: Whether a watchdog would stop the base if this process died.
-        model_problem: What to say for as long as there is no model.
-        rollouts: How many the next step may use; None is as many as the settings say.
+        watchdog_heard: When a watchdog last said that it could stop the base, on the steady clock.
     """
 
     def __init__(self, settings: SupervisorSettings, simulated_time: bool = False) -> None:
-        self.senses = Senses(settings)
-        self.controller: Controller | None = None
+        self.pilot = Pilot(settings)
         self.decision = Decision(AT_REST, Status.IDLE, "Waiting for a call of the start service.")
-        self.observation: Observation | None = None
         self.sent = STOP
         self.objection = ""
-        self.multiplexed = self.watched = False
-        self.model_problem = "No model has arrived from the reward server."
-        self.rollouts: int | None = None
-        self._simulated_time, self._require_watchdog = simulated_time, settings.require_watchdog
-        self._teleop = Teleop()
+        self.watchdog_heard = -float("inf")
+        self._require_watchdog = settings.require_watchdog
+        self._clock, self._person = ClockWatch(simulated_time), Person()
         self._relaying = False
         self._zeros_left = 0
-        self._localised: bool | None = None
-        self._last_check: Instant | None = None
-        self._last_tick = -math.inf
-        self._recent_waits: deque[float] = deque(maxlen=5)
+        # Until an automatic start has driven, a teleop's first zeros may turn out to be an idle stream.
+        self._autostarting = settings.autostart
         if settings.autostart:
-            self.start()
+            self.decision = Decision(AT_REST, Status.NO_MODEL, "Starting.")
 
     @property
     def held(self) -> bool:
@@ -71,141 +54,123 @@ class Supervisor:
         """Whether the base may be moving on a command from here."""
         return self.sent != STOP or self._zeros_left > 0
 
-    def adopt(self, prepared: Controller) -> None:
-        """Drive with the model of `prepared` from the next step on."""
-        if self.controller is None:
-            self.controller = prepared
-        else:
-            self.controller.swap(prepared.model)
+    @property
+    def reason(self) -> str:
+        """The reason for the status, with the name of the model whenever nothing else needs saying."""
+        reason, name = self.decision.reason, self.pilot.model_name
+        if name and self.decision.status in (Status.DRIVING, Status.IDLE, Status.FINISHED):
+            return f"{reason} The model is {name}.".strip()
+        return reason
 
-    def budget(self, load: float) -> None:
-        """Fit the number of rollouts to the last step, which took the share `load` of its period."""
-        if self.controller:
-            wanted = self.controller.settings.rollouts
-            self.rollouts = affordable_rollouts(self.rollouts or wanted, wanted, load)
+    def start(self, now: Instant) -> None:
+        """Begin a run, or go on after a held stop. A refusal raises `DmplError` and changes nothing."""
+        if refusal := self._person.objection(now.steady) or self.pilot.model_refusal:
+            raise DmplError(refusal)
+        self.pilot.start(self.decision.status)
+        if self.held:
+            self._person.forget_zeros()
+            self._relaying = False
+            self.decision = Decision(AT_REST, Status.NO_MODEL, "Starting.")
 
-    def start(self) -> None:
-        """Begin a run, or go on after a held stop. While the robot drives, this does nothing."""
-        if not self.held:
-            return
-        if self.decision.status in (Status.FINISHED, Status.FAR_FROM_ROUTE):
-            self._localised = None
-        self._relaying, self._teleop = False, Teleop()
-        self.decision = Decision(AT_REST, Status.NO_MODEL, "Starting.")
-        if self.controller:
-            self.controller.start()
+    def start_reply(self) -> str:
+        """Say what came of a start, once a step has followed it. A refusal raises `DmplError`."""
+        status, reason = self.decision.status, self.decision.reason
+        if self.held:
+            raise DmplError(f"{status}: {reason}")
+        if status is Status.DRIVING:
+            return f"Driving {self.pilot.model_name}. {self.pilot.describe()}".strip()
+        return f"Started, and will drive once this has cleared: {reason} {self.pilot.describe()}".strip()
 
-    def stop(self, reason: str = "Stopped on request.") -> Twist | None:
+    def stop(self, reason: str = "Stopped on request.") -> Command | None:
         """Stand still until started again."""
         self._relaying = False
         self._halt(Status.IDLE, reason)
         return self._output(STOP)
 
-    def hear_teleop(self, command: Twist, now: Instant) -> Twist | None:
-        """Let a person's command through. If it moves the robot, the person has taken over."""
-        self._teleop.hear(command, now.steady)
-        valid = math.isfinite(sum(command))
-        if moves(command) or not valid:
-            self._yield_to_person()
-        elif not self._relaying:
-            return None
-        self._relaying = valid and moves(command) and not self.multiplexed
-        return self._output(command if self._relaying else STOP)
+    def hear_person(self, command: Command, wiring: Wiring, now: Instant) -> Command | None:
+        """Obey a person's command: any motion takes over, and a stop key stops the robot."""
+        teleop = self._person[wiring]
+        teleop.hear(command, now.steady)
+        if not command.is_neutral:
+            return self._give_way(command, wiring)
+        idling = teleop.is_idling(now.steady)
+        if wiring is Wiring.DIRECT and idling and self.decision.status is Status.IDLE:
+            self._halt(Status.IDLE, ZEROS_ON_CMD_VEL)
+        elif not self.held:
+            if wiring is not Wiring.DIRECT and (idling or self._autostarting):
+                teleop.excuse_zero()
+                return None
+            return self.stop(STOP_KEY)
+        if wiring is Wiring.RELAYED and (self._relaying or not idling):
+            self._relaying, self._zeros_left = False, max(self._zeros_left, 1)
+            return self._output(STOP)
+        return None
 
-    def hear_rival(self, command: Twist, now: Instant) -> Twist | None:
-        """Give way to another publisher of the command topic, such as a teleop wired to the base."""
-        self._teleop.hear(command, now.steady)
-        if not moves(command):
-            return None
-        interrupted, self.sent, self._zeros_left, self._relaying = self.commanding, STOP, 0, False
-        self._yield_to_person()
-        # One of our own commands may have overtaken theirs, and the base holds the last.
-        return command if interrupted else None
-
-    def _check_clock(self, now: Instant) -> bool:
-        """Stop if ROS time has jumped or stalled, and tell whether it is running."""
-        last, self._last_check = self._last_check, now
-        if last and now.ros != last.ros:
-            passed, steady = now.ros - last.ros, now.steady - self._last_tick
-            if self._simulated_time:
-                # A process that was held up hears an old /clock first, and catches up over the next few.
-                self._recent_waits.append(steady)
-                jumped = passed < 0 or passed > CLOCK_JUMP + FASTEST_SIMULATION * max(self._recent_waits)
-            else:
-                jumped = passed < 0 or abs(passed - steady) > CLOCK_JUMP
-            if jumped:
-                self.senses.forget()
-                if self.observation and not self.held:  # Clocks are often set just after start-up.
-                    self._halt(Status.CLOCK_JUMP, f"The clock jumped by {passed:+.2f} s.")
-        if not last or now.ros != last.ros:
-            self._last_tick = now.steady
-        return not self._simulated_time or now.steady - self._last_tick <= CLOCK_STALL
-
-    def step(self, now: Instant, due: bool = True) -> Twist | None:
+    def step(self, now: Instant, due: bool = True) -> Command | None:
         """Decide once. If simulated time has not reached the next step, only see that it still runs."""
-        hung = self._last_check is not None and now.steady - self._last_check.steady > CLOCK_STALL
-        running = self._check_clock(now)
-        if running and not due:
+        clock = self._clock.look(now)
+        if clock.jump:
+            self.pilot.senses.forget()
+            if self.pilot.under_way and not self.held:  # Clocks are often set just after start-up.
+                self._halt(Status.CLOCK_JUMP, f"The clock jumped by {clock.jump:+.2f} s.")
+        if clock.held_up:
+            self.pilot.pause()
+        if not (due or clock.stalled):
             return None
-        if self._teleop.stop_key_pressed(now.steady) and not self.held:
-            self._halt(Status.IDLE, "Stopped by the teleop's stop key.")
-        if self._relaying and not self._teleop.lost(now.steady):
+        if self._person.has_released_stop(now.steady) and not self.held:
+            self._halt(Status.IDLE, STREAM_ENDED)
+        self._think(now, clock.stalled)
+        if self._relaying and not self._person[Wiring.RELAYED].is_lost(now.steady):
             return None
         self._relaying = False
-        if not self.held:
-            if hung and self.controller:
-                self.controller.pause()  # The watchdog has stopped the base meanwhile.
-            try:
-                self.decision = self._decide(now, running)
-            except Standstill as problem:
-                self._halt(problem.status, str(problem))
-            except Exception:
-                self._halt(Status.ERROR, traceback.format_exc())
-        return self._output(self.decision.command, driving=self.decision.status is Status.DRIVING)
+        if self.decision.status is not Status.DRIVING:
+            return self._output(STOP)
+        return self._output(Command(*self.decision.velocity, steering=self.decision.steering), driving=True)
 
-    def _decide(self, now: Instant, clock_is_running: bool) -> Decision:
-        if self.controller is None:
-            raise Standstill(Status.NO_MODEL, self.model_problem)
-        if not clock_is_running:
+    def _think(self, now: Instant, clock_stalled: bool) -> None:
+        try:
+            self.pilot.senses.update(now)
+            if not self.held:
+                try:
+                    self._require_readiness(now, clock_stalled)
+                    self.decision = self.pilot.drive(now)
+                    self._autostarting &= self.decision.status is not Status.DRIVING
+                    return
+                except Standstill as problem:
+                    self._halt(problem.status, str(problem))
+            self.pilot.watch(now)
+        except Exception:
+            self._halt(Status.ERROR, traceback.format_exc())
+
+    def _require_readiness(self, now: Instant, clock_stalled: bool) -> None:
+        self.pilot.require_model()
+        if clock_stalled:
             raise Standstill(Status.CLOCK_STALLED, "use_sim_time is set, but /clock does not advance.")
         if self.objection:
             raise Standstill(Status.NO_LISTENER, self.objection)
-        if self._require_watchdog and not self.watched:
-            raise Standstill(Status.NO_LISTENER, "No watchdog listens to the heartbeat. Start watchdog_node.")
-        localised = self._uses_localiser(self.controller)
-        self.observation = self.senses.observe(now, self.controller.model, localised)
-        self._localised = localised
-        decision = self.controller.step(self.observation, self.rollouts)
-        if not math.isfinite(sum(decision.command)):
-            raise ArithmeticError(f"the controller gave the command {decision.command}")
-        return decision
+        if self._require_watchdog and now.steady - self.watchdog_heard > WATCHDOG_SILENCE:
+            raise Standstill(
+                Status.NO_LISTENER, "No watchdog is ready to stop the base. Start watchdog_node."
+            )
+        if self._autostarting and self._person.may_be_pressing_stop(now.steady):
+            raise Standstill(Status.NO_LISTENER, "Waiting to see whether the teleop's zeros are a stop key.")
 
-    def _uses_localiser(self, controller: Controller) -> bool:
-        taught, odometry = controller.model.frame, self.senses.odometry_frame
-        if not controller.model.features.uses_frame:
-            return False
-        if controller.anchored:  # Any frame will do, but it must stay the same for the whole run.
-            return bool(self.senses.localiser_frame) if self._localised is None else self._localised
-        if not (taught and odometry) or taught == odometry:
-            return False
-        if taught == self.senses.localiser_frame:
-            return True
-        raise Standstill(
-            Status.WRONG_FRAME,
-            f"The model is in the frame {taught!r}, but odometry is in {odometry!r} and no localiser"
-            f" publishes a pose in {taught!r}. Start one, or set anchor:=start.",
-        )
-
-    def _yield_to_person(self) -> None:
+    def _give_way(self, command: Command, wiring: Wiring) -> Command | None:
         if not self.held or self.decision.status in CORRECTABLE:
             self._halt(Status.TAKEOVER, "A person has taken over. Call start to go on.")
+        self._relaying = wiring is Wiring.RELAYED and command.is_finite
+        if wiring is Wiring.DIRECT and command.is_finite:
+            interrupted, self.sent, self._zeros_left = self.commanding, STOP, 0
+            # One of our own commands may have overtaken theirs, and the base holds the last.
+            return command if interrupted else None
+        return self._output(command if self._relaying else STOP)
 
     def _halt(self, status: Status, reason: str) -> None:
         self.decision = Decision(AT_REST, status, reason, progress=self.decision.progress)
-        if self.controller:
-            self.controller.pause()
+        self._autostarting &= not status.holds
+        self.pilot.pause()
 
-    def _output(self, command: Twist, driving: bool = False) -> Twist | None:
+    def _output(self, command: Command, driving: bool = False) -> Command | None:
         if driving or command != STOP:
             self._zeros_left = STOP_REPEATS
         elif not self._zeros_left:

@@ -1,44 +1,61 @@
-"""Telling what a person means from the commands that their teleop sends."""
+"""Telling what a person means from the rhythm of their teleop's commands."""
 
 import math
+from collections import deque
 
-from dmpl_ros.demonstration import IDLE_SPEED, IDLE_TURN_RATE
-from dmpl_ros.geometry import Twist
+from dmpl_ros.supervision.command import STOP, Command
 
-# Messages closer together than this belong to one burst. A long burst is a joystick or an idle
-# source that repeats itself; a short one is a key press.
-BURST_GAP = 0.25
-KEY_PRESSES = 3
-QUIET_BEFORE_STOP_KEY = 2.0
-LOST_STREAM = 0.45
-
-
-def moves(command: Twist) -> bool:
-    """Tell a deliberate command from a stick at rest."""
-    return abs(command[0]) > IDLE_SPEED or abs(command[1]) > IDLE_TURN_RATE
+# A source that was repeating its command has gone away after this many seconds of silence.
+SILENCE = 0.45
+# A keyboard begins to repeat a held key within this many seconds.
+_KEY_REPEAT_DELAY = 0.7
+# So many messages within so many seconds are more than separate key presses.
+_REPEATING = 4, 0.75
+_STREAMING = 14, 2.0
 
 
 class Teleop:
-    """The rhythm of the teleop topic, on the steady clock."""
+    """One topic on which a person commands the robot. Times are on the steady clock.
+
+    Every zero is a stop key, unless it continues a steady stream, as from a joystick that nobody touches.
+    A stop key that is held down looks the same, so the end of such a stream counts as a stop key too.
+    """
 
     def __init__(self) -> None:
-        self._last = -math.inf
-        self._burst = 0
-        self._lone_zeros = False
+        self._burst: deque[float] = deque([-math.inf], maxlen=_STREAMING[0])
+        self._command = STOP
+        self._excused_zero = False
 
-    def hear(self, command: Twist, now: float) -> None:
+    def hear(self, command: Command, now: float) -> None:
         """Note one message."""
-        gap, self._last = now - self._last, now
-        self._burst = self._burst + 1 if gap < BURST_GAP else 1
-        begun = self._lone_zeros or gap > QUIET_BEFORE_STOP_KEY
-        self._lone_zeros = begun and not moves(command) and self._burst <= KEY_PRESSES
+        if not self.is_speaking(now):
+            self._burst.clear()
+        self._burst.append(now)
+        self._command = command
 
-    def stop_key_pressed(self, now: float) -> bool:
-        """Tell, once, that a few zeros came out of silence and no more followed."""
-        pressed = self._lone_zeros and now - self._last >= BURST_GAP
-        self._lone_zeros &= not pressed
-        return pressed
+    def is_speaking(self, now: float) -> bool:
+        """Tell whether a message has only just come."""
+        return now - self._burst[-1] <= SILENCE
 
-    def lost(self, now: float) -> bool:
-        """Tell whether a source that was repeating its command has gone away."""
-        return self._burst > KEY_PRESSES and now - self._last > LOST_STREAM
+    def is_held(self, now: float) -> bool:
+        """Tell whether the person is holding the stick or a key that moves the robot."""
+        return not self._command.is_neutral and now - self._burst[-1] <= _KEY_REPEAT_DELAY
+
+    def is_idling(self, now: float) -> bool:
+        """Tell whether the source is sending a steady stream of zeros."""
+        return self._command.is_neutral and self.is_speaking(now) and self._has_sent(*_STREAMING)
+
+    def is_lost(self, now: float) -> bool:
+        """Tell whether a source that was repeating its command has fallen silent."""
+        return self._has_sent(*_REPEATING) and not self.is_speaking(now)
+
+    def excuse_zero(self, excused: bool = True) -> None:
+        """Note that a zero has not stopped the robot, because it seemed to belong to a stream."""
+        self._excused_zero = excused
+
+    def ended_on_excused_zero(self, now: float) -> bool:
+        """Tell whether the zeros that were taken for a stream have come to an end."""
+        return self._excused_zero and not self.is_speaking(now)
+
+    def _has_sent(self, count: int, seconds: float) -> bool:
+        return len(self._burst) >= count and self._burst[-1] - self._burst[-count] <= seconds

@@ -43,7 +43,7 @@ def miswired(sandbox):
         "holds no measurement",
         "s behind this computer's clock",
         "because of QoS",
-        "rival",
+        "also published by sandbox",
     ]
 
 

@@ -1,5 +1,4 @@
 import signal
-import time
 
 import pytest
 import rclpy
@@ -8,9 +7,10 @@ from rcl_interfaces.srv import DescribeParameters, GetParameters
 from rclpy.parameter import parameter_value_to_python
 from std_msgs.msg import String
 
-from dmpl_ros.nodes.commands import CommandOutput
+from dmpl_ros.nodes.commands import CommandOutput, command_message
 from dmpl_ros.nodes.topics import SENSOR_QOS, TWIST, TWIST_STAMPED
 from dmpl_ros.settings.nodes import CommandSettings
+from dmpl_ros.supervision.command import STOP, Command
 from testbed.rig import share_checkout
 
 
@@ -79,17 +79,19 @@ def test_a_subscription_follows_the_type_and_qos_of_its_publisher(sandbox, start
         remove(publisher)
 
 
-def test_a_watchdog_seen_before_its_name_is_known_does_not_stay_a_rival(sandbox):
+def test_our_commands_are_told_from_others_of_the_same_value_and_from_the_watchdogs(sandbox):
     node = rclpy.create_node("controller_node", context=sandbox.node.context)
     sandbox.listen(Twist, "cmd_vel")
-    output = CommandOutput(node, CommandSettings(cmd_vel_type="twist"), on_rival=lambda _: None)
-    sandbox.start("watchdog")
-    names, deadline = set(), time.monotonic() + 60.0
-    # The name follows the publisher within a millisecond, so look without a pause.
-    while "watchdog_node" not in names and time.monotonic() < deadline:
-        output.refresh()
-        names = {each.node_name for each in node.get_publishers_info_by_topic("cmd_vel")}
-    output.refresh()
-    listening = list(node.subscriptions)
+    ours, watchdog = (CommandOutput(node, CommandSettings(), watchdog=each) for each in (False, True))
+    rival = sandbox.node.create_publisher(Twist, "cmd_vel", 10)
+    sandbox.wait_for(lambda: rival.get_subscription_count() == 2, "the subscriptions")
+    commands = [STOP, Command(0.2), Command(0.2), STOP]
+    for command in commands:
+        ours.send(command)
+        watchdog.send(STOP)
+        rival.publish(command_message(Twist, command, node))
+        ours.send(command)
+    heard = []
+    sandbox.wait_for(lambda: heard.extend(ours.commands_of_others()) or len(heard) >= 4, "the rival")
     node.destroy_node()
-    assert (names, listening) == ({"controller_node", "watchdog_node"}, [])
+    assert heard == commands

@@ -86,7 +86,7 @@ def test_reload_and_revert_keep_every_model(served, tmp_path):
     serves("b")
     assert sandbox.call("reward_server_node/revert").success
     serves("a")
-    assert [load_model(each).frame for each in (path, tmp_path / "other.kept-1.npz")] == ["a", "b"]
+    assert [load_model(each).frame for each in (path, tmp_path / "other.kept-2.npz")] == ["a", "b"]
     assert switch_to(first).successful
 
 

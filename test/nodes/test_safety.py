@@ -7,7 +7,6 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-import rclpy
 from geometry_msgs.msg import Twist
 
 from dmpl_ros import Status, load_model
@@ -15,6 +14,7 @@ from dmpl_ros.nodes.commands import command_message
 from dmpl_ros.nodes.sandbox import Sandbox
 from dmpl_ros.recordings import messages
 from dmpl_ros.sim.world import World
+from testbed.keyboards import PlainKeyboard, play
 from testbed.rig import (
     FAULT_SETTINGS,
     FAULTS,
@@ -38,7 +38,13 @@ def model(tmp_path_factory):
 def shared_rig(model):
     with Sandbox() as sandbox:
         log_compilation(sandbox)
-        yield Rig(sandbox, LiveRobot(sandbox, simulated_time=True), model, **FAULT_SETTINGS)
+        yield Rig(
+            sandbox,
+            LiveRobot(sandbox, simulated_time=True),
+            model,
+            multiplexed_teleop="muxed",
+            **FAULT_SETTINGS,
+        )
 
 
 @pytest.fixture
@@ -66,10 +72,13 @@ def test_it_sends_nothing_until_started_and_ramps_up_within_the_demonstrated_lim
     assert max(b - a for a, b in pairwise(speeds)) <= 0.2 * limits.max_acceleration + 1e-9
 
 
-def test_it_does_not_drive_while_its_watchdog_is_gone(rig):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_it_does_not_drive_while_its_watchdog_is_gone(rig, number):
     rig.drive()
-    rig.sandbox.stop(rig.watchdog)
-    rig.expect(Status.NO_LISTENER)
+    rig.watchdog.send_signal(number)
+    rig.watchdog.wait(60)
+    # The graph would take 20 s to drop a killed watchdog.
+    rig.wait_for(lambda: rig.status is Status.NO_LISTENER, "the watchdog to be missed", 10.0)
     rig.wait_for_silence()
     rig.heal()
     rig.expect(Status.DRIVING)
@@ -118,6 +127,7 @@ def test_idle_zeros_do_not_take_over_but_the_stick_does_and_reaches_the_base(rig
     rig.heal()
     idle = rig.sandbox.node.create_timer(0.02, lambda: rig.teleop(STOP))
     try:
+        time.sleep(1.0)
         rig.drive()
         rig.drive_on(0.3)
         assert not rig.status.holds
@@ -138,9 +148,8 @@ def test_a_teleop_that_publishes_cmd_vel_itself_takes_over(rig):
     rig.drive()
     node = rig.sandbox.node
     rival = node.create_publisher(Twist, "cmd_vel", 1)
-    rig.wait_for(lambda: rival.get_subscription_count() >= 2, "the controller to listen in")
-    rig.drive_on(0.1)
-    assert (rig.status.holds, rig.report()["rivals"]) == (False, "sandbox")
+    rig.drive_on(0.2)
+    assert not rig.status.holds
     rival.publish(command_message(Twist, (0.15, 0.0), node))
     rig.expect(Status.TAKEOVER)
     rig.report()
@@ -150,16 +159,34 @@ def test_a_teleop_that_publishes_cmd_vel_itself_takes_over(rig):
 
 
 def test_behind_a_multiplexer_it_yields_without_relaying(rig):
-    mux = rclpy.create_node("twist_mux", context=rig.sandbox.node.context)
-    mux.create_subscription(Twist, "cmd_vel_teleop", lambda _: None, 1)
+    keyboard = PlainKeyboard(rig.sandbox, "muxed")
     rig.drive()
-    rig.wait_for(lambda: rig.report()["teleop"] == "multiplexed", "the multiplexer to be seen")
     count = len(rig.robot.commands)
-    rig.teleop((0.123, 0.0))
+    keyboard.press(",")
     rig.expect(Status.TAKEOVER)
     rig.wait_for_silence()
-    assert (0.123, 0.0) not in sent_since(rig, count)
-    mux.destroy_node()
+    assert min(v for v, _ in sent_since(rig, count)) == 0
+    keyboard.close()
+
+
+@pytest.mark.parametrize(("topic", "seed"), [("cmd_vel_teleop", 2), ("cmd_vel", 5)])
+def test_random_keys_starts_and_obstacles_leave_the_person_in_charge(rig, topic, seed):
+    keyboard = PlainKeyboard(rig.sandbox, topic)
+    loss, met = play(rig, keyboard, seed, length=8)
+    keyboard.close()
+    assert not loss
+    assert any(not status.holds for status in met)
+
+
+def test_turtlebot3s_teleop_on_cmd_vel_stops_it_and_is_told_how_to_be_wired(rig):
+    keyboard = PlainKeyboard(rig.sandbox, "cmd_vel")
+    rig.drive()
+    idling = rig.sandbox.node.create_timer(0.1, lambda: keyboard.press("k"))
+    try:
+        rig.wait_for(lambda: "cmd_vel:=cmd_vel_teleop" in rig.report()["message"], "the advice")
+        assert (rig.start().success, rig.status, rig.robot.command) == (False, Status.IDLE, STOP)
+    finally:
+        rig.sandbox.node.destroy_timer(idling)
 
 
 def test_a_spike_in_the_reported_yaw_rate_changes_nothing(rig):
@@ -239,6 +266,7 @@ def test_it_drives_on_through_a_bad_reload_a_new_model_and_the_servers_death(rig
     report = rig.wait_for(
         lambda: (each := rig.report())["status"] == "driving" and "rate_hz" in each and each, "a report"
     )
+    assert report["model"].startswith(str(model))
     assert {"odom_age_s", "scan_age_s", "step_time_ms", "familiarity"} <= set(report)
     assert not compiled_while_driving(rig.sandbox, rig.controller)
 

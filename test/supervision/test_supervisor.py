@@ -1,90 +1,17 @@
 """The supervisor on made-up clocks, with the real controller and plain stand-ins for messages."""
 
-import math
+from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
-from types import SimpleNamespace as Fields
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.supervising import PERIOD, Loop, odometry
 
-from dmpl_ros import Controller, Status, fit
-from dmpl_ros.geometry import relative, transform_points
-from dmpl_ros.settings.nodes import SupervisorSettings
-from dmpl_ros.settings.simulation import NO_DRIFT
-from dmpl_ros.sim.lessons import teach_route
-from dmpl_ros.sim.robot import SimulatedRobot
-from dmpl_ros.supervision.pacing import FEWEST_ROLLOUTS, Pacing, affordable_rollouts
-from dmpl_ros.supervision.senses import Instant, Senses
-from dmpl_ros.supervision.supervisor import STOP, STOP_REPEATS, Supervisor
-
-PERIOD = 0.05
-
-
-@pytest.fixture(scope="module")
-def model():
-    return fit(teach_route(((8.0, 0.0),)))
-
-
-def header(time, frame):
-    return Fields(stamp=Fields(sec=int(time), nanosec=round(time % 1 * 1e9)), frame_id=frame)
-
-
-def odometry(time, pose, twist=STOP):
-    turn = Fields(x=0.0, y=0.0, z=math.sin(pose[2] / 2), w=math.cos(pose[2] / 2))
-    return Fields(
-        header=header(time, "odom"),
-        child_frame_id="base_link",
-        pose=Fields(position=Fields(x=pose[0], y=pose[1]), orientation=turn),
-        twist=Fields(linear=Fields(x=twist[0]), angular=Fields(z=twist[1])),
-    )
-
-
-def scan(time, ranges=(5.0, 5.0, 5.0, 5.0)):
-    layout = {"angle_min": 0.0, "angle_increment": math.pi / 2, "range_min": 0.05, "range_max": 10.0}
-    return Fields(header=header(time, "base_link"), ranges=np.array(ranges), **layout)
-
-
-class Loop:
-    def __init__(self, model, simulated_time=False, **settings):
-        self.supervisor = Supervisor(SupervisorSettings(autostart=True, **settings), simulated_time)
-        self.supervisor.adopt(Controller(model))
-        self.robot, self.now, self.sent = (
-            SimulatedRobot((0.0, 0.0, 0.0), None, NO_DRIFT),
-            Instant(1000.0, 0.0),
-            [],
-        )
-
-    @property
-    def status(self):
-        return self.supervisor.decision.status
-
-    def send(self, command):
-        if command is not None:
-            self.sent.append(command)
-            self.robot.command(command)
-
-    def teleop(self, command):
-        self.send(self.supervisor.hear_teleop(command, self.now))
-
-    def run(self, seconds, odometry_every=1, lag=0.0, with_scan=False, steady_period=PERIOD, teleop=None):
-        statuses, senses = set(), self.supervisor.senses
-        for step in range(round(seconds / PERIOD)):
-            self.robot.advance(PERIOD)
-            self.now = Instant(self.now.ros + PERIOD, self.now.steady + steady_period)
-            if odometry_every and step % odometry_every == 0:
-                senses.hear_odometry(
-                    odometry(self.now.ros - lag, self.robot.pose, self.robot.twist), self.now
-                )
-            if with_scan:
-                senses.hear_scan(scan(self.now.ros), self.now)
-            if teleop:
-                self.teleop(teleop)
-            self.send(self.supervisor.step(self.now))
-            statuses.add(self.status)
-        return statuses
+from dmpl_ros import Controller, DmplError, Status
+from dmpl_ros.settings.nodes import STOP_REPEATS
+from dmpl_ros.supervision.clock import Instant
+from dmpl_ros.supervision.command import STOP, Command
 
 
 def test_slow_late_odometry_with_every_other_message_lost_does_not_stop_it(model):
@@ -123,7 +50,7 @@ def test_a_step_of_the_wall_clock_holds_it_until_started(model, jump):
     loop.run(1.0)
     loop.now = Instant(loop.now.ros + jump, loop.now.steady)
     assert loop.run(1.0) == {Status.CLOCK_JUMP}
-    loop.supervisor.start()
+    loop.start()
     assert loop.run(1.0) == {Status.DRIVING}
 
 
@@ -158,7 +85,7 @@ def test_a_repeated_message_is_not_fresh(model):
     frozen = odometry(loop.now.ros, loop.robot.pose)
     for _ in range(10):
         loop.run(PERIOD, odometry_every=0)
-        loop.supervisor.senses.hear_odometry(frozen, loop.now)
+        loop.senses.odometry.hear(frozen, loop.now)
     assert loop.status is Status.STALE_ODOMETRY
 
 
@@ -168,28 +95,6 @@ def test_a_scan_that_has_been_heard_is_needed_unless_told_otherwise(model, requi
     assert loop.run(1.0, with_scan=True) == {Status.DRIVING}
     loop.run(1.0)
     assert loop.status is status
-
-
-def test_a_stop_key_stops_it_but_a_stream_of_zeros_does_not(model):
-    loop = Loop(model)
-    assert loop.run(3.0, teleop=STOP) | loop.run(3.0) == {Status.DRIVING}
-    loop.teleop(STOP)
-    loop.run(0.35)
-    assert (loop.status, loop.sent[-1]) == (Status.IDLE, STOP)
-
-
-def test_a_teleop_command_that_is_not_finite_takes_over_and_is_not_passed_on(model):
-    loop = Loop(model)
-    loop.run(1.0)
-    loop.teleop((math.nan, 0.0))
-    assert (loop.status, loop.sent[-1]) == (Status.TAKEOVER, STOP)
-
-
-def test_moving_an_idle_robot_is_relayed_and_is_no_correction(model):
-    loop = Loop(model)
-    loop.supervisor.stop()
-    loop.run(0.5, teleop=(0.2, 0.1))
-    assert (loop.status, set(loop.sent)) == (Status.IDLE, {(0.2, 0.1)})
 
 
 def test_a_model_in_another_frame_is_refused_with_the_way_out(model):
@@ -209,66 +114,53 @@ def test_whatever_happens_only_a_start_lets_it_drive_after_a_held_stop(model, ev
         if event in ("run", "silence"):
             loop.run(0.6, odometry_every=int(event == "run"))
             assert allowed or set(loop.sent[before:]) <= {STOP}
-            assert event == "run" or loop.supervisor.sent in (STOP, (0.1, 0.0))
+            assert event == "run" or loop.supervisor.sent in (STOP, Command(0.1))
         elif event in ("stick", "release"):
-            loop.teleop((0.1, 0.0) if event == "stick" else STOP)
+            loop.teleop(Command(0.1) if event == "stick" else STOP)
         elif event == "start":
-            loop.supervisor.start()
+            with suppress(DmplError):
+                loop.start()
         elif event == "stop":
             loop.send(loop.supervisor.stop())
         else:
             loop.run(PERIOD)
             loop.now = Instant(loop.now.ros - 10, loop.now.steady)
             loop.run(PERIOD)
-        allowed = event == "start" or (allowed and event not in ("stick", "stop", "jump"))
+        allowed = event == "start" or (allowed and event not in ("stick", "release", "stop", "jump"))
 
 
-@pytest.mark.parametrize("scan_time", [10.05, 10.2, 10.35])
-def test_scan_points_are_moved_by_the_odometry_since_the_scan(model, scan_time):
-    def pose(time):
-        return 5 + 0.5 * (time - 10), -2.0, 3.0 + 1.5 * (time - 10)
+def test_after_a_new_model_is_set_a_start_drives_that_one_or_none(model):
+    loop = Loop(model)
+    loop.run(1.0)
+    pilot = loop.supervisor.pilot
+    pilot.expect_model("new.npz")
+    assert loop.run(0.5) == {Status.DRIVING}
+    loop.supervisor.stop()
+    assert "new.npz is being prepared" in loop.start()
+    assert loop.run(0.5) == {Status.NO_MODEL}
+    pilot.refuse_model("It is broken.")
+    with pytest.raises(DmplError, match="broken"):
+        loop.start()
+    assert loop.run(0.5) == {Status.NO_MODEL}
 
-    senses, now = Senses(SupervisorSettings()), Instant(10.4, 0.0)
-    for time in (10.0, 10.2):
-        senses.hear_odometry(odometry(time, pose(time)), now)
-    senses.hear_scan(scan(scan_time, (1.0, 2.0, math.inf, 0.0)), now)
-    expected = transform_points(relative(pose(10.2), pose(scan_time)), [(1.0, 0.0), (0.0, 2.0)])
-    observation = senses.observe(now, model, localised=False)
-    assert observation.points == pytest.approx(expected, abs=1e-6)
-    assert observation.age == pytest.approx(0.2)
-
-
-def step_times(odometry_rate, phase):
-    pacing, steps, now = Pacing(20.0), [], 0.0
-    for arrival in phase + np.arange(0.0, 20.0, 1 / odometry_rate):
-        while now + pacing.wait(now) < arrival:
-            now += pacing.wait(now)
-            pacing.stepped(now)
-            steps.append(now)
-        now = arrival
-        if pacing.hear_odometry(now):
-            pacing.stepped(now)
-            steps.append(now)
-    return np.array(steps)
+    pilot.expect_model("good.npz")
+    pilot.adopt(Controller(good := replace(model)), "good.npz")
+    assert loop.run(0.5) == {Status.DRIVING}
+    assert pilot.controller.model is good
+    assert "good.npz" in loop.supervisor.reason
 
 
-@given(st.floats(2.0, 200.0), st.floats(0.0, 0.05))
-def test_the_rate_is_steady_whatever_the_odometrys(odometry_rate, phase):
-    gaps = np.diff(step_times(odometry_rate, phase)[5:])
-    assert gaps.mean() == pytest.approx(0.05, rel=0.04)
-    assert 0.02 < gaps.min() <= gaps.max() < 0.08
+def test_it_drives_only_while_the_watchdog_keeps_saying_that_it_is_ready(model):
+    loop = Loop(model, require_watchdog=True)
+    assert loop.run(0.5) == {Status.NO_LISTENER}
+    loop.supervisor.watchdog_heard = loop.now.steady
+    assert loop.run(0.45) == {Status.DRIVING}
+    loop.run(0.15)
+    assert (loop.status, loop.sent[-1]) == (Status.NO_LISTENER, STOP)
 
 
-@given(st.floats(0.0, 0.05))
-def test_steps_fall_in_with_odometry_at_the_same_rate(phase):
-    waited = (step_times(20.0, phase)[40:] - phase + 1e-9) % 0.05
-    assert waited.max() < 1e-6
-
-
-def test_rollouts_fall_until_the_step_fits_and_come_back():
-    counts = [128]
-    for cost in [1 / 50] * 10 + [1 / 1000] * 60:
-        counts.append(affordable_rollouts(counts[-1], 128, counts[-1] * cost))
-    assert FEWEST_ROLLOUTS <= counts[2] <= 30
-    assert all(b >= a for a, b in pairwise(counts[10:]))
-    assert counts[-1] == 128
+def test_the_start_reply_says_when_nothing_checks_for_obstacles(model):
+    for with_scan in (False, True):
+        loop = Loop(model)
+        loop.run(0.5, with_scan=with_scan)
+        assert ("Nothing checks for obstacles" in loop.start()) != with_scan

@@ -1,0 +1,52 @@
+"""Whether the person stays in charge, with the real `teleop_twist_keyboard`, which must be importable."""
+
+import sys
+from collections import Counter
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.harness import run_parts, show
+from dmpl_ros.nodes.sandbox import Sandbox
+from testbed.keyboards import SETTINGS, RealKeyboard, play
+from testbed.rig import LiveRobot, Rig, save_model
+
+SEEDS = range(10_000, 10_100)
+
+
+def sequences(topic):
+    """Play every sequence with the keyboard on `topic`."""
+    with TemporaryDirectory() as folder, Sandbox() as sandbox:
+        rig = Rig(sandbox, LiveRobot(sandbox), save_model(Path(folder, "loop.npz")), "controller", **SETTINGS)
+        rig.drive()
+        keyboard = RealKeyboard(sandbox, topic)
+        try:
+            results = [play(rig, keyboard, seed) for seed in SEEDS]
+        finally:
+            keyboard.close()
+    losses = [loss for loss, _ in results if loss]
+    print(*losses, sep="\n")
+    met = sum((met for _, met in results), Counter())
+    show(
+        f"Statuses that the keys on {topic} met",
+        ", ".join(f"{name} {count}" for name, count in met.most_common()),
+    )
+    return show(
+        f"Person in charge on {topic}", f"{len(SEEDS) - len(losses)} of {len(SEEDS)}", "all", not losses
+    )
+
+
+def relayed():
+    """The keyboard publishes `cmd_vel_teleop`."""
+    return sequences("cmd_vel_teleop")
+
+
+def direct():
+    """The keyboard publishes `cmd_vel` itself."""
+    return sequences("cmd_vel")
+
+
+if __name__ == "__main__":
+    if not find_spec("teleop_twist_keyboard"):
+        sys.exit("This benchmark needs teleop_twist_keyboard. Source a ROS installation that has it.")
+    run_parts(relayed, direct)

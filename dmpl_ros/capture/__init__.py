@@ -1,0 +1,1 @@
+"""Recording live messages as episodes, without ROS."""

@@ -1,0 +1,169 @@
+"""Set-ups that other people's nodes bring. Each stand-in behaves as the upstream source does."""
+
+import shutil
+import socket
+import sys
+import time
+from array import array
+from pathlib import Path
+
+import numpy as np
+import pytest
+from geometry_msgs.msg import TwistStamped
+from sensor_msgs.msg import LaserScan, PointCloud2, PointField, Range
+from std_msgs.msg import Header
+from support.recordings import read
+
+from dmpl_ros import Status
+from dmpl_ros.geometry import relative_pose
+from dmpl_ros.lidar import Mount
+from dmpl_ros.nodes import conversions
+from dmpl_ros.nodes.sandbox import Sandbox
+from dmpl_ros.nodes.topics import LATCHED_QOS, SENSOR_QOS
+from dmpl_ros.recordings import messages
+from dmpl_ros.sim.world import World
+from testbed.rig import RADIUS, ROOM, STOP, LiveRobot, Rig, save_model
+
+POST_ON_THE_LOOP = World(walls=ROOM.walls, posts=np.array([[1.26, 0.69, 0.2]]))
+LIDAR_HEIGHT = 0.4
+
+
+def cloud_of(scan):
+    """Give 64 rings of 2,048 points, as an Ouster does: the obstacles as walls, and the floor."""
+    bearings = np.linspace(-np.pi, np.pi, 2048, endpoint=False)
+    beams = np.rint((bearings - scan.angle_min) / scan.angle_increment).astype(int) % len(scan.ranges)
+    slopes = np.tan(np.linspace(-0.39, 0.39, 64))[:, None]
+    reach = np.minimum(
+        np.nan_to_num(scan.ranges, posinf=30)[beams], np.where(slopes < 0, -LIDAR_HEIGHT / slopes, 30)
+    )
+    points = np.zeros((64, 2048, 6), np.float32)
+    points[..., 0], points[..., 1], points[..., 2] = (
+        reach * np.cos(bearings),
+        reach * np.sin(bearings),
+        reach * slopes,
+    )
+    fields = [
+        PointField(name=name, offset=4 * place, datatype=7, count=1) for place, name in enumerate("xyz")
+    ]
+    shape = {"height": 64, "width": 2048, "point_step": 24, "row_step": 24 * 2048}
+    return PointCloud2(header=scan.header, fields=fields, data=array("B", points.tobytes()), **shape)
+
+
+def stops_for_the_post(rig):
+    rig.expect(Status.BLOCKED)
+    rig.wait_for_silence()
+    assert (rig.robot.body.collided, rig.robot.travelled > 0.4) == (False, True)
+
+
+def test_an_unreadable_lidar_stops_it_and_a_64_beam_cloud_serves_and_is_recorded_small(sandbox, tmp_path):
+    robot, mount = LiveRobot(sandbox, scan_topic=None), [0.0, 0.0, LIDAR_HEIGHT, 0.0, 0.0, 0.0]
+    robot.place((0.0, 0.0, 0.0), POST_ON_THE_LOOP)
+    robot.scan_frame = "os_lidar"
+    sonar = sandbox.node.create_publisher(Range, "scan", 1)
+    sandbox.start("recorder", directory=tmp_path / "demos", lidar_mount=mount)
+    rig = Rig(
+        sandbox, robot, save_model(tmp_path / "loop.npz", lidar=None), autostart=True, lidar_mount=mount
+    )
+    rig.expect(Status.UNSUITABLE_SENSOR)
+    assert "carries sensor_msgs/msg/Range" in rig.report()["message"]
+    assert not robot.commands
+
+    sandbox.call("controller_node/stop")
+    sandbox.node.destroy_publisher(sonar)
+    clouds = sandbox.node.create_publisher(PointCloud2, "scan", SENSOR_QOS)
+    robot.tamper["scan"] = lambda scan: clouds.publish(cloud_of(scan))
+    rig.wait_for(lambda: "scan_age_s" in rig.report(), "a cloud")
+    rig.drive()
+    stops_for_the_post(rig)
+
+    sandbox.call("controller_node/stop")
+    sandbox.call("recorder_node/start")
+    rig.teleop((-0.3, 0.0))
+    rig.drive_on(0.7)
+    sandbox.call("recorder_node/stop")
+    (drive,) = read(tmp_path / "demos", with_points=True).demonstrations
+    assert np.isfinite(drive.points[..., 0]).any(axis=1).mean() > 0.8
+    size = sum(each.stat().st_size for each in (tmp_path / "demos").rglob("*.db3"))
+    assert size / drive.duration < 0.01 * 10 * 24 * 64 * 2048
+
+
+def test_tf_alone_gives_the_odometry_the_map_and_the_mount_of_a_second_lidar(sandbox, tmp_path):
+    kind = pytest.importorskip("tf2_msgs.msg", reason="the ROS wheels have no tf2_msgs").TFMessage
+    robot, node, origin = LiveRobot(sandbox, simulated_time=True), sandbox.node, (4.0, -2.0, 1.0)
+    robot.place((0.0, 0.0, 0.0), POST_ON_THE_LOOP)
+    moving, other = node.create_publisher(kind, "tf", 100), node.create_publisher(LaserScan, "top/scan", 1)
+    mount = conversions.transform_message("top", Mount(z=0.3), Header(frame_id="base_link"))
+    node.create_publisher(kind, "tf_static", LATCHED_QOS).publish(kind(transforms=[mount]))
+
+    def only_on_tf(odometry):
+        poses = {("map", "odom"): origin, ("odom", "base_link"): relative_pose(origin, robot.body.pose)}
+        for (parent, child), (x, y, yaw) in poses.items():
+            header = Header(stamp=odometry.header.stamp, frame_id=parent)
+            moving.publish(
+                kind(transforms=[conversions.transform_message(child, Mount(x, y, yaw=yaw), header)])
+            )
+        return False
+
+    def only_the_second_sees(scan):
+        scan.header.frame_id = "top"
+        other.publish(scan)
+        scan.header.frame_id, scan.ranges = "base_link", [np.inf] * len(scan.ranges)
+
+    robot.tamper |= {"odom": only_on_tf, "scan": only_the_second_sees}
+    sandbox.start("recorder", directory=tmp_path / "demos", other_scans="top/scan")
+    rig = Rig(
+        sandbox, robot, save_model(tmp_path / "loop.npz", frame="map"), autostart=True, other_scans="top/scan"
+    )
+    stops_for_the_post(rig)
+    x, y, _ = robot.body.pose
+    assert np.hypot(x, y - RADIUS) == pytest.approx(RADIUS, abs=0.15)
+
+    sandbox.call("controller_node/stop")
+    sandbox.call("recorder_node/start")
+    rig.teleop((-0.3, 0.0))
+    rig.drive_on(0.7)
+    sandbox.call("recorder_node/stop")
+    (drive,) = read(tmp_path / "demos", with_points=True).demonstrations
+    assert (drive.frame, len(drive.lidar.view)) == ("map", 2)
+    assert drive.pose[0, :2] == pytest.approx((x, y), abs=0.1)
+
+
+@pytest.fixture
+def discovery_server():
+    """Give the address of a real Fast DDS discovery server on loopback."""
+    if not (program := shutil.which("fast-discovery-server", path=Path(sys.executable).parent)):
+        pytest.skip("fast-discovery-server is not installed beside this Python")
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    with Sandbox() as host:
+        host.execute([program, "-i", "0", "-l", "127.0.0.1", "-p", str(port)])
+        yield f"127.0.0.1:{port}"
+
+
+def test_plain_clients_of_a_discovery_server_record_and_drive_a_ros2_control_base_whose_clock_is_ahead(
+    discovery_server, tmp_path
+):
+    # Any other range makes the middleware use simple discovery as well.
+    with Sandbox(
+        ROS_DISCOVERY_SERVER=discovery_server, ROS_AUTOMATIC_DISCOVERY_RANGE="SYSTEM_DEFAULT"
+    ) as sandbox:
+        robot, ahead = LiveRobot(sandbox, TwistStamped), 30
+        robot.tamper["odom"] = lambda each: setattr(each.header.stamp, "sec", each.header.stamp.sec + ahead)
+        robot.tamper["scan"] = robot.tamper["odom"]
+        # As diff_drive_controller does, it takes a stamp of zero for now, and drops what is 0.5 s old.
+        robot.tamper["cmd_vel"] = lambda each: (
+            not messages.stamp(each) or time.time() + ahead - messages.stamp(each) < 0.5
+        )
+        (tmp_path / "robot.yaml").write_text("/**:\n  ros__parameters: {trust_stamps: false}\n")
+        sandbox.start("recorder", directory=tmp_path / "demos")
+        rig = Rig(sandbox, robot, save_model(tmp_path / "loop.npz"), params_file=tmp_path / "robot.yaml")
+        rig.drive()
+        sandbox.call("controller_node/stop")
+        assert sandbox.call("recorder_node/start").success
+        rig.teleop((0.3, 0.2))
+        rig.drive_on(0.7)
+        sandbox.call("recorder_node/stop")
+        assert read(tmp_path / "demos", with_points=True).demonstrations[0].path_length > 0.5
+        rig.controller.kill()
+        rig.wait_for(lambda: robot.command == STOP, "the watchdog's zero")
