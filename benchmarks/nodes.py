@@ -16,8 +16,8 @@ from dmpl_ros import Status, load_model
 from dmpl_ros.evaluation.metrics import distances_to_paths
 from dmpl_ros.model.views import reward_map
 from dmpl_ros.nodes import topics
+from dmpl_ros.nodes.markers import map_message
 from dmpl_ros.nodes.sandbox import Sandbox
-from dmpl_ros.nodes.views import map_message
 from testbed.rig import DETOUR, LOOP, LiveRobot, Rig, save_model
 
 CPU_TARGET, LATENCY_TARGET = 1.5, 2.0

@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from dmpl_ros.model.fitting import fit as fit
     from dmpl_ros.model.model import Model as Model
     from dmpl_ros.model.model import load_model as load_model
+    from dmpl_ros.nodes.client import Client as Client
     from dmpl_ros.observation import Observation as Observation
     from dmpl_ros.rewards.density import KernelDensity as KernelDensity
     from dmpl_ros.rewards.kdmrl import KDMRL as KDMRL
 
 # Imported on first use, so that `dmpl --help` and the watchdog start without numba.
 _HOMES = {
+    "Client": "nodes.client",
     "Controller": "control.controller",
     "Decision": "control.decision",
     "Demonstration": "demonstration",
@@ -38,7 +40,7 @@ _HOMES = {
     "fit": "model.fitting",
     "load_model": "model.model",
 }
-__all__ = list(_HOMES)
+__all__ = [name for name in _HOMES if name != "Client"]  # That one needs ROS.
 
 
 def __getattr__(name: str) -> Any:

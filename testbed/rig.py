@@ -201,7 +201,14 @@ class Rig:
 
     def expect(self, status):
         """Wait for a status."""
-        self.wait_for(lambda: self.status is status, f"the status {status}", FIRST_COMPILATION)
+        self._wait_for_model(lambda: self.status is status)
+        self.wait_for(lambda: self.status is status, f"the status {status}")
+
+    def _wait_for_model(self, already):
+        def is_loaded():
+            return already() or "Loaded" in self.sandbox.output(self.controller)
+
+        self.wait_for(is_loaded, "the model", FIRST_COMPILATION)
 
     def start(self):
         """Call the start service, and give its reply."""
@@ -228,7 +235,8 @@ class Rig:
                 self.start()
             return self.status is Status.DRIVING and self.robot.command[0] > 0.1
 
-        self.wait_for(is_moving, "the robot to move", FIRST_COMPILATION)
+        self._wait_for_model(is_moving)
+        self.wait_for(is_moving, "the robot to move")
 
     def drive_on(self, distance):
         """Wait until the robot has gone this much further."""

@@ -1,9 +1,8 @@
 """`dmpl doctor`."""
 
-from argparse import REMAINDER, ArgumentParser, Namespace
-from importlib.util import find_spec
+from argparse import ArgumentParser, Namespace
 
-from dmpl_ros.errors import DmplError
+from dmpl_ros.cli.live import add_ros_arguments, require_ros
 from dmpl_ros.settings.nodes import TopicSettings
 from dmpl_ros.settings.parameter_file import read_parameters
 from dmpl_ros.settings.schema import declarations
@@ -14,7 +13,6 @@ CHECKED_TOPICS = ("odom", "scan", "cmd_vel", "cmd_vel_teleop")
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the options."""
     parser.epilog = "The exit status is 1 if it finds a fault."
-    parser.add_argument("--namespace", default="", help="The robot's namespace.")
     parser.add_argument(
         "--params-file", metavar="FILE", help="The parameter or robot file that you launch with."
     )
@@ -24,13 +22,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     for topic in declarations(TopicSettings):
         if topic.name in CHECKED_TOPICS:
             parser.add_argument("--" + topic.name.replace("_", "-"), metavar="TOPIC", help=topic.help)
-    parser.add_argument("--ros-args", nargs=REMAINDER, default=[], help="Passed on to ROS.")
+    add_ros_arguments(parser)
 
 
 def run(arguments: Namespace) -> int:
     """Print each finding on a line."""
-    if not find_spec("rclpy"):
-        raise DmplError("rclpy is missing: source your ROS installation, or install dmpl_ros[ros]")
+    require_ros()
     from dmpl_ros.nodes.doctor import examine
 
     file = arguments.params_file

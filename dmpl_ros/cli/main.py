@@ -14,6 +14,8 @@ COMMANDS = {
     "places": "List a model's places, or change them.",
     "evaluate": "Try a model without a robot.",
     "report": "Write an HTML page that shows what a model learned.",
+    "mark": "Name the place where the robot stands, while a drive is being recorded.",
+    "go": "Send the running robot to named places.",
     "doctor": "Look at the live ROS graph and name what is wrong.",
     "compile": "Compile the code now, so that the first fit and the first drive start at once.",
     "paper": "Rerun the paper's study.",

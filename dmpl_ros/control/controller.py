@@ -174,6 +174,11 @@ class Controller:
         return self._run.positioning.description
 
     @property
+    def located(self) -> bool:
+        """Whether it knows where the model's frame lies, so that `origin` holds."""
+        return self._run.frame is not None
+
+    @property
     def origin(self) -> Pose:
         """The pose of the model's frame in that of odometry, or of the outside localiser if there is one."""
         run = self._run

@@ -7,10 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import rclpy
+from rcl_interfaces.msg import SetParametersResult
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node, PublisherEventCallbacks, SubscriptionEventCallbacks
+from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 from rclpy.timer import Timer
@@ -99,6 +101,19 @@ class DmplNode(Node):
             self.create_service(Trigger, f"~/{name}", serve_later, callback_group=ReentrantCallbackGroup())
         else:
             self.create_service(Trigger, f"~/{name}", serve)
+
+    def on_parameter(self, name: str, action: Callable[[Any], object]) -> None:
+        """Call `action` with each new value of a writable parameter. A `DmplError` refuses the value."""
+
+        def check(parameters: list[Parameter]) -> SetParametersResult:
+            try:
+                for value in (each.value for each in parameters if each.name == name):
+                    action(value)
+            except (DmplError, OSError) as error:
+                return SetParametersResult(successful=False, reason=str(error))
+            return SetParametersResult(successful=True)
+
+        self.add_on_set_parameters_callback(check)
 
     def watch_graph(self) -> None:
         """Keep up with publishers that come and go. Runs every `GRAPH_PERIOD`."""

@@ -28,6 +28,7 @@ _TYPES = {
 }
 _OVERHEARING_QOS = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
 _ROUNDING_NS = 1000
+_NO_WHEELBASE = "Set wheelbase, so that a turn rate and a steering angle can be converted into each other."
 
 
 def listeners(node: Node, settings: CommandSettings, topic: str = TOPIC) -> list[Any]:
@@ -95,16 +96,13 @@ class CommandOutput:
         self._subscription: Subscription | None = None
         self._own: deque[tuple[int, int, Command]] = deque(maxlen=_OVERHEARING_QOS.depth)
         self.objection = ""
+        self._wheelbase, self._steering = settings.wheelbase, STOP.steering
         self._advertise(self._allowed[0])
         self.refresh()
 
-    @property
-    def steers(self) -> bool:
-        """Whether the base takes a steering angle instead of a turn rate."""
-        return self._type_name == topics.ACKERMANN_STAMPED
-
-    def refresh(self) -> None:
+    def refresh(self, taught_wheelbase: float | None = None) -> None:
         """Follow the type of the base's subscription."""
+        self._wheelbase = self._settings.wheelbase or taught_wheelbase
         bases = listeners(self._node, self._settings)
         wanted = {each.topic_type for each in bases}
         # Commands are not latched, since a base that restarts must not get an old one.
@@ -122,9 +120,17 @@ class CommandOutput:
             self._advertise(*usable)
         matched = self._type_name in usable and self._publisher.get_subscription_count()
         self.objection = "" if matched else self._explain(wanted, usable)
+        if matched and self._steers and not (self._wheelbase or self._watchdog):
+            self.objection = _NO_WHEELBASE
 
     def send(self, command: Command, frame: str = "", clock_lead: float = 0.0) -> None:
         """Publish `command`, for a base whose clock is `clock_lead` seconds ahead."""
+        if (converted := command.for_base(self._steers, self._wheelbase)) is None:
+            self._node.get_logger().error(_NO_WHEELBASE, throttle_duration_sec=5.0)
+        command = converted or STOP
+        if command.steering is None and not command.vx:  # Wheels need not swing straight for a stop.
+            command = command._replace(steering=self._steering)
+        self._steering = command.steering
         message = command_message(self._publisher.msg_type, command, self._node, frame)
         # ros2_control drops a command whose stamp is old by its own clock, and takes zero for the present.
         if header := getattr(message, "header", None):
@@ -163,6 +169,7 @@ class CommandOutput:
 
     def _advertise(self, type_name: str) -> None:
         self._type_name, kind = type_name, topics.message_class(type_name)
+        self._steers = type_name == topics.ACKERMANN_STAMPED
         self._publisher = self._node.create_publisher(kind, TOPIC, topics.COMMAND_QOS)
         if not self._watchdog:
             self._subscription = polled_subscription(self._node, kind, TOPIC, _OVERHEARING_QOS)

@@ -12,6 +12,7 @@ from std_msgs.msg import Bool, Empty, UInt8MultiArray
 from dmpl_ros.nodes import topics
 from dmpl_ros.nodes.base import GRAPH_PERIOD, DmplNode, run
 from dmpl_ros.nodes.commands import CommandOutput
+from dmpl_ros.nodes.errands import Errands
 from dmpl_ros.nodes.reporting import Reporter
 from dmpl_ros.nodes.sensors import Sensors
 from dmpl_ros.nodes.subscriptions import polled_subscription, take
@@ -37,7 +38,7 @@ class ControllerNode(DmplNode):
     """Steps at a fixed rate, in one thread. Another prepares each new model."""
 
     def __init__(self) -> None:
-        super().__init__("controller_node", *NODE_SETTINGS["controller_node"])
+        super().__init__("controller_node", *NODE_SETTINGS["controller_node"], writable=("speed_limit",))
         settings = SupervisorSettings.pick(self.values)
         ControllerSettings.pick(self.values)  # Refuse bad values now, not when a model arrives.
         self._simulated_time = self.get_parameter("use_sim_time").value
@@ -62,29 +63,71 @@ class ControllerNode(DmplNode):
         names = {each.name for each in declarations(ControllerSettings)}.intersection(self.values)
         self._loader = ModelLoader(self._pilot, {name: self.values[name] for name in names}, warm_up_views)
         self._models = polled_subscription(self, UInt8MultiArray, topics.MODEL, topics.LATCHED_QOS)
-        self.offer("start", self._start)
-        self.offer("stop", self._stop)
+        self._errands = Errands(self, self._supervisor)
+        self._nav2 = None
+        if topics.message_class("nav2_msgs/action/NavigateToPose"):
+            from dmpl_ros.nodes.nav2 import Nav2Interface
+
+            self._nav2 = Nav2Interface(self, self._supervisor, self._errands, self._catch_up)
+        for action in (self.start, self.stop, self.reset, self.clear_obstacles, self.end_wait):
+            self.offer(action.__name__, action)
+        self.on_parameter(
+            "speed_limit",
+            lambda value: self._pilot.limit_speed(SupervisorSettings(speed_limit=value).speed_limit),
+        )
         self.watch_graph()
 
     def watch_graph(self) -> None:
         """Follow the graph, and publish what is only for people to look at."""
         super().watch_graph()
         self._sensors.report_publishers()
-        self._output.refresh()
+        controller = self._pilot.controller
+        self._output.refresh(controller.model.response.wheelbase if controller else None)
         self._supervisor.objection = self._output.objection
         # A watchdog that we have discovered may not have discovered us; an acknowledgement shows that it has.
         self._is_watched = self._heartbeat.get_subscription_count() > 0 and (
             self._is_watched or self._heartbeat.wait_for_all_acked(Duration(nanoseconds=1))
         )
         self._views.publish()
+        self._errands.report_progress()
+        if self._nav2:
+            self._nav2.publish_feedback()
 
     def close(self) -> None:
         """Stop the base, unless it was already left to others."""
         if self._supervisor.commanding:
             self._output.stop_for_good(self._odometry.clock_lead)
             self._heartbeat.publish(_HEARTBEATS[False])
-        self._supervisor.stop("The node is ending.")
+        self._supervisor.hold("The node is ending.")
+        self._errands.dispatcher.review()
         self._reporter.report()
+
+    def start(self) -> str:
+        """Begin a run, or go on with one."""
+        self._supervisor.start(self._catch_up())
+        self._step(forced=True)
+        return self._supervisor.start_reply()
+
+    def stop(self) -> str:
+        """Stand still until started again."""
+        self._send(self._supervisor.stop())
+        return "Stopped."
+
+    def reset(self) -> str:
+        """Stop, and drop the run's progress."""
+        self.stop()
+        self._pilot.reset()
+        return "Stopped. The next start begins a new run, and lays an anchored route where the robot stands."
+
+    def clear_obstacles(self) -> str:
+        """Forget the obstacles that are remembered."""
+        self._pilot.require_controller().clear_obstacles()
+        return "The obstacles are forgotten. Those that the lidar can see come back with the next scan."
+
+    def end_wait(self) -> str:
+        """Go on from a place."""
+        self._pilot.require_controller().end_wait()
+        return "The wait has ended."
 
     def _listen_to_people(self, multiplexed: str) -> None:
         """Subscribe once to each teleop topic. `cmd_vel` itself is heard by the output."""
@@ -120,9 +163,12 @@ class ControllerNode(DmplNode):
             self._supervisor.watchdog_heard = now.steady
         for message, _, _ in take(self._models):
             self._loader.offer(bytes(message.data), message.layout.dim[0].label if message.layout.dim else "")
-        if self._loader.deliver():
+        if not self._pilot.on_errand and self._loader.deliver():  # An errand keeps its model.
             self._reporter.report_model()
         self._sensors.poll(now)
+        self._errands.poll(now)
+        if self._nav2:
+            self._nav2.poll()
         return now
 
     def _step(self, forced: bool = False) -> None:
@@ -151,16 +197,8 @@ class ControllerNode(DmplNode):
             self._beaten = time.monotonic()
             self._heartbeat.publish(_HEARTBEATS[commanding])
         self._was_commanding = commanding
+        self._errands.dispatcher.review()
         self._reporter.report_if_changed()
-
-    def _start(self) -> str:
-        self._supervisor.start(self._catch_up())
-        self._step(forced=True)
-        return self._supervisor.start_reply()
-
-    def _stop(self) -> str:
-        self._send(self._supervisor.stop())
-        return "Stopped."
 
 
 def main() -> int:

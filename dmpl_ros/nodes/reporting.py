@@ -49,7 +49,7 @@ class Reporter:
             self._node.get_logger().error(pilot.model_refusal)
             return
         kind = pilot.controller.model.features.name
-        places = key_values(("place", name) for name in list[str]())
+        places = key_values(("place", name) for name in pilot.controller.model.places)
         self._loaded.publish(DiagnosticStatus(name=pilot.model_name, message=kind, values=places))
         self._node.get_logger().info(f"Loaded the {kind} model {pilot.model_name}.")
 

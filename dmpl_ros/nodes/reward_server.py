@@ -7,22 +7,20 @@ from pathlib import Path
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import OccupancyGrid
-from rcl_interfaces.msg import SetParametersResult
 from rclpy.duration import Duration
-from rclpy.parameter import Parameter
+from rclpy.publisher import Publisher
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension, String, UInt8MultiArray
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from dmpl_ros.control.decision import Status
 from dmpl_ros.errors import DmplError, SettingsError
-from dmpl_ros.features.route import RouteFeatures
 from dmpl_ros.geometry import IDENTITY, Pose
 from dmpl_ros.model.model import Model
 from dmpl_ros.model.views import reward_map
 from dmpl_ros.nodes import topics
 from dmpl_ros.nodes.base import DmplNode, run
-from dmpl_ros.nodes.views import demonstration_markers, map_message
+from dmpl_ros.nodes.markers import demonstration_markers, map_message, site_markers
 from dmpl_ros.recordings import messages
 from dmpl_ros.serving.history import ModelHistory, Takeover
 from dmpl_ros.serving.queries import log_rewards
@@ -47,13 +45,13 @@ class RewardServerNode(DmplNode):
         self._history = ModelHistory(Path(path).expanduser())
         self._laid: Placement | None = None
         self._takeover = self._unsaved = False
-        self._shown_paths: tuple[Model, Placement] | None = None
-        self._shown_map: tuple[Model, Placement] | None = None
+        self._shown: dict[Publisher, tuple[Model, Placement]] = {}
 
         self._models = self.create_publisher(UInt8MultiArray, topics.MODEL, topics.LATCHED_QOS)
         self._answers = self.create_publisher(Float64MultiArray, topics.ANSWER, 100)
         self._map = self.create_publisher(OccupancyGrid, topics.REWARD_MAP, topics.LATCHED_QOS)
         self._paths = self.create_publisher(MarkerArray, "dmpl/demonstrations", topics.LATCHED_QOS)
+        self._site = self.create_publisher(MarkerArray, "dmpl/site", topics.LATCHED_QOS)
         self._announce()
         self.create_subscription(Float64MultiArray, topics.QUERY, self._answer, 100)
         self.create_subscription(PoseStamped, topics.ORIGIN, self._hear_origin, topics.LATCHED_QOS)
@@ -63,7 +61,7 @@ class RewardServerNode(DmplNode):
         self._stop_recorder = self.create_client(Trigger, "recorder_node/stop")
         for action in (self.reload, self.refit, self.revert):
             self.offer(action.__name__, action, background=True)
-        self.add_on_set_parameters_callback(self._change_file)
+        self.on_parameter("model", self._change_file)
 
     def reload(self) -> str:
         """Read the model's file again."""
@@ -91,12 +89,16 @@ class RewardServerNode(DmplNode):
         if not model.features.uses_frame:
             return
         header = self.header(frame or "odom")
-        if self._shown_paths != shown and self._paths.get_subscription_count():
-            self._shown_paths = shown
-            self._paths.publish(demonstration_markers(model, origin, header))
-        is_route = isinstance(model.features, RouteFeatures)
-        if is_route and self._shown_map != shown and self._map.get_subscription_count():
-            self._shown_map = shown
+        for publisher, draw in ((self._paths, demonstration_markers), (self._site, site_markers)):
+            if self._shown.get(publisher) != shown and publisher.get_subscription_count():
+                self._shown[publisher] = shown
+                publisher.publish(draw(model, origin, header))
+        if (
+            model.features.positional
+            and self._shown.get(self._map) != shown
+            and self._map.get_subscription_count()
+        ):
+            self._shown[self._map] = shown
             self._map.publish(map_message(reward_map(model), origin, header))
 
     def _placement(self) -> Placement:
@@ -113,14 +115,9 @@ class RewardServerNode(DmplNode):
         self.get_logger().info(text)
         return text
 
-    def _change_file(self, parameters: list[Parameter]) -> SetParametersResult:
-        for path in (each.value for each in parameters if each.name == "model"):
-            try:
-                self._history = ModelHistory(Path(str(path)).expanduser())
-            except (DmplError, OSError) as error:
-                return SetParametersResult(successful=False, reason=str(error))
-            self._announce()
-        return SetParametersResult(successful=True)
+    def _change_file(self, path: str) -> None:
+        self._history = ModelHistory(Path(path).expanduser())
+        self._announce()
 
     def _answer(self, query: Float64MultiArray) -> None:
         """Answer under the query's own label, with a second dimension that holds any refusal."""

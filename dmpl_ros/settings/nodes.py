@@ -57,6 +57,13 @@ class CommandSettings(StampSettings):
         "The message type of `cmd_vel`. With `auto` it is the type that the base subscribes with.",
         choices=("auto", "twist", "twist_stamped", "ackermann_stamped"),
     )
+    wheelbase: float | None = setting(
+        None,
+        "The distance between the axles of a base that takes a steering angle. Unset: as in the model.",
+        unit="m",
+        low=0.05,
+        high=10,
+    )
     passive_listeners: str = setting(
         "controller_node, recorder_node, rosbag2_recorder",
         "The names of nodes that listen to `cmd_vel` but drive no base, with commas between them.",
@@ -71,6 +78,13 @@ class SupervisorSettings(InputSettings, StampSettings):
     require_watchdog: bool = setting(
         False,
         "Drive only while a watchdog is ready to stop the base. The launch files that start one set this.",
+    )
+    speed_limit: float | None = setting(
+        None,
+        "A further speed limit, which can be changed while the robot drives. Zero lifts it.",
+        unit="m/s",
+        low=0,
+        high=100,
     )
     rate: float = setting(20.0, "Control steps per second.", unit="Hz", low=5, high=50)
     odom_timeout: float = setting(

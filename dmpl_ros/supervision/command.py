@@ -41,5 +41,16 @@ class Command(NamedTuple):
             and math.hypot(self.w, self.roll_rate, self.pitch_rate, self.steering or 0.0) <= _RESTING_TURN
         )
 
+    def for_base(self, steers: bool, wheelbase: float | None) -> "Command | None":
+        """Give a base that `steers` its angle, and any other its turn rate; None without the wheelbase."""
+        lacks = self.steering is None and self.w if steers else self.steering and not self.w
+        if not (lacks and self.vx):
+            return self
+        if wheelbase is None:
+            return None
+        if steers:
+            return self._replace(steering=math.atan(wheelbase * self.w / self.vx))
+        return self._replace(w=self.vx * math.tan(self.steering or 0.0) / wheelbase)
+
 
 STOP = Command()

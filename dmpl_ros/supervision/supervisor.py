@@ -26,6 +26,7 @@ class Supervisor:
         decision: The latest, whether it is the controller's or the supervisor's own.
         sent: The command that the base was last given through this supervisor.
         objection: Why commands would not reach a base; empty if they would.
+        overruled: Whether a person has moved or stopped the robot since it was last started.
         watchdog_heard: When a watchdog last said that it could stop the base, on the steady clock.
     """
 
@@ -37,7 +38,7 @@ class Supervisor:
         self.watchdog_heard = -float("inf")
         self._require_watchdog = settings.require_watchdog
         self._clock, self._person = ClockWatch(simulated_time), Person()
-        self._relaying = False
+        self._relaying = self.overruled = False
         self._zeros_left = 0
         # Until an automatic start has driven, a teleop's first zeros may turn out to be an idle stream.
         self._autostarting = settings.autostart
@@ -64,13 +65,18 @@ class Supervisor:
 
     def start(self, now: Instant) -> None:
         """Begin a run, or go on after a held stop. A refusal raises `DmplError` and changes nothing."""
-        if refusal := self._person.objection(now.steady) or self.pilot.model_refusal:
-            raise DmplError(refusal)
-        self.pilot.start(self.decision.status)
+        self.require_consent(now)
+        self.pilot.start(self.held)
         if self.held:
+            self.overruled = False
             self._person.forget_zeros()
             self._relaying = False
             self.decision = Decision(AT_REST, Status.NO_MODEL, "Starting.")
+
+    def require_consent(self, now: Instant) -> None:
+        """Raise `DmplError` if a start would be refused."""
+        if refusal := self._person.objection(now.steady) or self.pilot.model_refusal:
+            raise DmplError(refusal)
 
     def start_reply(self) -> str:
         """Say what came of a start, once a step has followed it. A refusal raises `DmplError`."""
@@ -81,19 +87,24 @@ class Supervisor:
             return f"Driving {self.pilot.model_name}. {self.pilot.describe()}".strip()
         return f"Started, and will drive once this has cleared: {reason} {self.pilot.describe()}".strip()
 
-    def stop(self, reason: str = "Stopped on request.") -> Command | None:
-        """Stand still until started again."""
+    def hold(self, reason: str) -> None:
+        """Stand still, from the next step on, until started again."""
         self._relaying = False
         self._halt(Status.IDLE, reason)
+
+    def stop(self, reason: str = "Stopped on request.") -> Command | None:
+        """Stand still at once, until started again."""
+        self.hold(reason)
         return self._output(STOP)
 
     def hear_person(self, command: Command, wiring: Wiring, now: Instant) -> Command | None:
         """Obey a person's command: any motion takes over, and a stop key stops the robot."""
         teleop = self._person[wiring]
         teleop.hear(command, now.steady)
+        idling = teleop.is_idling(now.steady)
+        self.overruled |= not idling
         if not command.is_neutral:
             return self._give_way(command, wiring)
-        idling = teleop.is_idling(now.steady)
         if wiring is Wiring.DIRECT and idling and self.decision.status is Status.IDLE:
             self._halt(Status.IDLE, ZEROS_ON_CMD_VEL)
         elif not self.held:
@@ -168,7 +179,7 @@ class Supervisor:
     def _halt(self, status: Status, reason: str) -> None:
         self.decision = Decision(AT_REST, status, reason, progress=self.decision.progress)
         self._autostarting &= not status.holds
-        self.pilot.pause()
+        self.pilot.pause(for_good=status.holds)
 
     def _output(self, command: Command, driving: bool = False) -> Command | None:
         if driving or command != STOP:

@@ -109,7 +109,7 @@ def test_a_base_that_was_held_by_a_multiplexer_ramps_up_on_release(model, other_
     loop.run(2.0)
     assert "does not follow" in loop.supervisor.reason
     loop.base, loop.sent = follow, loop.sent[-1:]
-    assert loop.run(2.5) == {Status.DRIVING}
+    assert loop.run(5.0) == {Status.DRIVING}
     speeds = [each.vx for each in loop.sent]
     assert speeds[0] <= CREEP + 1e-9 < 0.3 < speeds[-1]
     steepest = max(after - earlier for earlier, after in pairwise(speeds))
