@@ -23,12 +23,12 @@ from dmpl_ros.lidar import Lidar, Mount
 from dmpl_ros.nodes import conversions
 from dmpl_ros.nodes.commands import command_message
 from dmpl_ros.nodes.topics import LATCHED_QOS, SENSOR_QOS, STATUS
-from dmpl_ros.recordings import messages
 from dmpl_ros.settings.simulation import RobotSettings
 from dmpl_ros.sim.drivers import RouteDriver
 from dmpl_ros.sim.lessons import teach_route
 from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.sim.world import World
+from dmpl_ros.supervision.command import Command
 
 TICK = 0.05
 RADIUS = 1.5
@@ -63,6 +63,11 @@ def share_checkout(sandbox):
     root = Path(__file__).parents[1]
     paths = [str(root), str(root / "test"), sandbox.environment.get("PYTHONPATH")]
     sandbox.environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+
+
+def _speed_and_turn(message):
+    command = Command.from_message(message)
+    return command.vx, command.w
 
 
 class LiveRobot:
@@ -128,13 +133,14 @@ class LiveRobot:
     @property
     def command(self):
         """The command that the base is holding."""
-        return messages.twist(self.commands[-1][1]) if self.commands else STOP
+        return _speed_and_turn(self.commands[-1][1]) if self.commands else STOP
 
     def _obey(self, message):
         if self.tamper.get("cmd_vel", bool)(message) is False:
             return
         self.commands.append((time.monotonic(), message))
-        self.body.command(STOP if self.stuck else messages.twist(message))
+        command = Command() if self.stuck else Command.from_message(message)
+        self.body.command(command[:3], command.steering)
 
     def _tick(self):
         with self._lock:
@@ -201,10 +207,12 @@ class Rig:
 
     def expect(self, status):
         """Wait for a status."""
-        self._wait_for_model(lambda: self.status is status)
+        self.wait_until_loaded(lambda: self.status is status)
         self.wait_for(lambda: self.status is status, f"the status {status}")
 
-    def _wait_for_model(self, already):
+    def wait_until_loaded(self, already=bool):
+        """Wait for the controller's first model, which may need compiling, or for `already` to be true."""
+
         def is_loaded():
             return already() or "Loaded" in self.sandbox.output(self.controller)
 
@@ -235,7 +243,7 @@ class Rig:
                 self.start()
             return self.status is Status.DRIVING and self.robot.command[0] > 0.1
 
-        self._wait_for_model(is_moving)
+        self.wait_until_loaded(is_moving)
         self.wait_for(is_moving, "the robot to move")
 
     def drive_on(self, distance):
@@ -272,7 +280,7 @@ class Rig:
         self.wait_for(
             lambda: self.robot.command == STOP and time.monotonic() - commands[-1][0] > seconds, "silence"
         )
-        moving = max(index for index, (_, each) in enumerate(commands) if messages.twist(each) != STOP)
+        moving = max(index for index, (_, each) in enumerate(commands) if _speed_and_turn(each) != STOP)
         return commands[moving + 1][0]
 
     def heal(self):

@@ -10,7 +10,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
-from dmpl_ros.nodes.topics import STATIC_TRANSFORM_QOS, TRANSFORMS, message_class
+from dmpl_ros.nodes.topics import STATIC_TRANSFORM_QOS, TRANSFORMS, TWIST, message_class
 
 _TRANSFORM_QOS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 
@@ -91,7 +91,8 @@ class GraphSubscription:
             latched = all(each.durability == DurabilityPolicy.TRANSIENT_LOCAL for each in offers)
             self._subscribe(usable[0], self._lossless and reliable, self._latched and latched)
         elif not present:
-            self._subscribe(self._types[0], False, False)
+            # Messages can be lost while a subscription is made anew, and a key is pressed only once.
+            self._subscribe(self._types[0], self._lossless and self._types[0] == TWIST, False)
 
     def take(self) -> Iterator[Taken]:
         """Give the messages that have come since the last call."""

@@ -70,6 +70,7 @@ def test_an_unreadable_lidar_stops_it_and_a_64_beam_cloud_serves_and_is_recorded
 
     sandbox.call("controller_node/stop")
     sandbox.node.destroy_publisher(sonar)
+    sandbox.wait_for(lambda: not sandbox.node.count_publishers("scan"), "the sonar to go")
     clouds = sandbox.node.create_publisher(PointCloud2, "scan", SENSOR_QOS)
     robot.tamper["scan"] = lambda scan: clouds.publish(cloud_of(scan))
     rig.wait_for(lambda: "scan_age_s" in rig.report(), "a cloud")

@@ -4,8 +4,9 @@ import pytest
 
 from dmpl_ros.control.obstacles.footprint import Footprint
 from dmpl_ros.settings.control import ControllerSettings
-from dmpl_ros.settings.nodes import TopicSettings
+from dmpl_ros.settings.nodes import NODE_SETTINGS, TopicSettings
 from dmpl_ros.settings.parameter_file import read_parameters, read_yaml
+from dmpl_ros.settings.schema import reject_unknown
 
 CONFIG = Path(__file__).parents[2] / "config"
 SIZES = {
@@ -19,8 +20,11 @@ SIZES = {
 @pytest.mark.parametrize("robot", SIZES)
 def test_a_robot_file_is_valid_and_its_footprint_has_the_makers_size(robot):
     path = CONFIG / f"robot_{robot}.yaml"
-    TopicSettings.from_mapping(read_yaml(path)["topics"]["ros__parameters"])
-    settings = ControllerSettings.from_mapping(read_parameters(path, "controller_node"))
+    remapped = read_yaml(path).get("topics", {}).get("ros__parameters", {})
+    assert TopicSettings.from_mapping(remapped).cmd_vel_teleop == "cmd_vel_teleop"
+    parameters = read_parameters(path, "controller_node")
+    reject_unknown(parameters, *NODE_SETTINGS["controller_node"])
+    settings = ControllerSettings.pick(parameters)
     outline = Footprint(settings.footprint, settings.footprint_radius).outline
     assert outline.max(axis=0) - outline.min(axis=0) == pytest.approx(SIZES[robot], abs=0.004)
 
@@ -29,5 +33,5 @@ def test_rviz_shows_only_topics_that_the_nodes_document():
     displays = read_yaml(CONFIG / "dmpl.rviz")["Visualization Manager"]["Displays"]
     shown = {each["Topic"]["Value"] for each in displays if "Topic" in each}
     manual = (CONFIG.parent / "docs" / "nodes.md").read_text()
-    assert len(shown) == 7
+    assert len(shown) == 8
     assert not {topic for topic in shown if f"`{topic}`" not in manual}

@@ -111,7 +111,7 @@ def test_a_base_that_was_held_by_a_multiplexer_ramps_up_on_release(model, other_
     loop.base, loop.sent = follow, loop.sent[-1:]
     assert loop.run(5.0) == {Status.DRIVING}
     speeds = [each.vx for each in loop.sent]
-    assert speeds[0] <= CREEP + 1e-9 < 0.3 < speeds[-1]
+    assert speeds[0] <= CREEP + 1e-9 < 2.5 * CREEP < speeds[-1]
     steepest = max(after - earlier for earlier, after in pairwise(speeds))
     assert steepest <= 1.05 * loop.supervisor.pilot.controller.limits.max_acceleration * PERIOD
 

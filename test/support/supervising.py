@@ -8,6 +8,7 @@ import numpy as np
 from dmpl_ros import Controller
 from dmpl_ros.geometry import AT_REST, as_velocity
 from dmpl_ros.settings.nodes import SupervisorSettings
+from dmpl_ros.settings.simulation import NO_DRIFT
 from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.supervision.clock import Instant
 from dmpl_ros.supervision.person import Wiring
@@ -62,7 +63,11 @@ class Loop:
         self.supervisor = Supervisor(SupervisorSettings(**{"autostart": True} | settings), simulated_time)
         self.supervisor.pilot.adopt(controller or Controller(model), "taught.npz")
         self.senses, self.base = self.supervisor.pilot.senses, lambda command: command[:3]
-        self.robot, self.now, self.sent = SimulatedRobot((0.0, 0.0, 0.0)), Instant(1000.0, 0.0), []
+        self.robot, self.now, self.sent = (
+            SimulatedRobot((0.0, 0.0, 0.0), None, NO_DRIFT),
+            Instant(1000.0, 0.0),
+            [],
+        )
 
     @property
     def status(self):
@@ -71,7 +76,7 @@ class Loop:
     def send(self, command):
         if command is not None:
             self.sent.append(command)
-            self.robot.command(self.base(command)[::2])
+            self.robot.command(self.base(command))
 
     def teleop(self, command, wiring=Wiring.RELAYED):
         self.send(self.supervisor.hear_person(command, wiring, self.now))
