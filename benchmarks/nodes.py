@@ -12,16 +12,22 @@ from geometry_msgs.msg import Twist
 from std_msgs.msg import Float64MultiArray, Header
 
 from benchmarks.harness import run_parts, show
-from dmpl_ros import Status, load_model
+from dmpl_ros import Status, fit, load_model
 from dmpl_ros.evaluation.metrics import distances_to_paths
+from dmpl_ros.geometry import IDENTITY
 from dmpl_ros.model.views import reward_map
 from dmpl_ros.nodes import topics
 from dmpl_ros.nodes.markers import map_message
 from dmpl_ros.nodes.sandbox import Sandbox
-from testbed.rig import DETOUR, LOOP, LiveRobot, Rig, save_model
+from dmpl_ros.sim.drivers import RouteDriver
+from dmpl_ros.sim.episodes import demonstrate
+from dmpl_ros.sim.robot import SimulatedRobot
+from dmpl_ros.sim.world import World
+from testbed.rig import DETOUR, LOOP, ROOM, LiveRobot, Rig, save_model
 
-CPU_TARGET, LATENCY_TARGET = 1.5, 2.0
+CPU_TARGET, LATENCY_TARGET = 1.8, 2.0
 ROUNDS, SECONDS, SETTLING = 3, 25.0, 4.0
+FURNISHED = World(walls=ROOM.walls, posts=np.array([(3.0, -1.0, 0.4), (-3.0, 0.5, 0.3), (1.0, 5.0, 0.5)]))
 OVAL = ((6.0, 0.0), (1.4 * np.pi, -np.pi)) * 2
 LONG_ROUTE = ((20.0, 0.0), (3.0, 1.5), (20.0, 0.0), (3.0, -1.5)) * 10
 
@@ -36,6 +42,7 @@ def measure(model):
     """Give a node's CPU in percent, and its ms from odometry to command. No model means the pass-through."""
     with Sandbox() as sandbox:
         robot, sent, delays = LiveRobot(sandbox), [], []
+        robot.place(IDENTITY, FURNISHED)
         robot.tamper["odom"] = lambda _: sent.append(time.time_ns())
 
         def hear(_, info):
@@ -46,6 +53,7 @@ def measure(model):
         if model:
             rig = Rig(sandbox, robot, model, "controller", laps=1000)
             rig.drive()
+            assert "taught scans" in rig.start().message
         else:
             rig = Rig(sandbox, robot, None, "benchmarks.passthrough")
             sandbox.wait_for(lambda: robot.commands, "the pass-through node")
@@ -58,9 +66,10 @@ def measure(model):
 
 
 def controller():
-    """The two nodes take turns at 20 Hz odometry and 10 Hz scans of 360 beams."""
+    """The two nodes take turns at 20 Hz odometry and 10 Hz scans of 360 beams. The controller localises."""
     with TemporaryDirectory() as folder:
-        model = save_model(Path(folder, "loop.npz"))
+        lesson = demonstrate(RouteDriver(LOOP, speed=0.5), SimulatedRobot(IDENTITY, FURNISHED), 60.0, "loop")
+        fit([lesson.recording]).save(model := Path(folder, "loop.npz"))
         runs = [[measure(each) for each in (None, model)] for _ in range(ROUNDS)]
     figures = []
     for results in zip(*runs, strict=True):

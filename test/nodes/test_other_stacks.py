@@ -14,7 +14,7 @@ from sensor_msgs.msg import LaserScan, PointCloud2, PointField, Range
 from std_msgs.msg import Header
 from support.recordings import read
 
-from dmpl_ros import Status
+from dmpl_ros import Status, fit
 from dmpl_ros.geometry import relative_pose
 from dmpl_ros.lidar import Mount
 from dmpl_ros.nodes import conversions
@@ -168,3 +168,37 @@ def test_plain_clients_of_a_discovery_server_record_and_drive_a_ros2_control_bas
         assert read(tmp_path / "demos", with_points=True).demonstrations[0].path_length > 0.5
         rig.controller.kill()
         rig.wait_for(lambda: robot.command == STOP, "the watchdog's zero")
+
+
+def test_a_sideways_route_is_taught_through_the_relay_and_repeated(sandbox, tmp_path):
+    robot = LiveRobot(sandbox, simulated_time=True, speed_up=2, wheels="omni", scan_topic=None)
+    sandbox.start("recorder", directory=tmp_path / "demos")
+    rig = Rig(sandbox, robot)
+    rig.expect(Status.IDLE)
+    sandbox.call("recorder_node/start")
+    rig.teleop((0.1, 0.4, 0.0))
+    rig.wait_for(lambda: robot.body.pose[1] > 1.5, "the robot to move sideways")
+    rig.teleop(STOP)
+    rig.wait_for_silence()
+    sandbox.call("recorder_node/stop")
+    end = robot.body.pose
+    fit([tmp_path / "demos"]).save(tmp_path / "sideways.npz")
+    sandbox.start("reward_server", model=tmp_path / "sideways.npz")
+    rig.wait_until_loaded()
+    robot.place((0.0, 0.0, 0.0))
+    rig.wait_for(lambda: robot.body.time > 0.5, "odometry from the new place")
+    assert "Nothing checks for obstacles" in rig.start().message
+    rig.expect(Status.FINISHED)
+    assert robot.body.pose == pytest.approx(end, abs=0.1)
+
+
+def test_a_car_like_base_is_sent_steering_angles(sandbox, tmp_path):
+    kind = pytest.importorskip("ackermann_msgs.msg", reason="the ROS wheels have none").AckermannDriveStamped
+    robot = LiveRobot(sandbox, kind, simulated_time=True, wheels="ackermann", axle_distance=0.5)
+    rig = Rig(sandbox, robot, save_model(tmp_path / "loop.npz"), wheelbase=0.5)
+    rig.drive()
+    rig.drive_on(1.5)
+    angles = [each.drive.steering_angle for _, each in robot.commands[-30:]]
+    assert np.median(angles) == pytest.approx(np.arctan(0.5 / RADIUS), abs=0.08)
+    rig.controller.kill()
+    rig.wait_for(lambda: robot.command == STOP, "the watchdog's zero")
