@@ -136,6 +136,8 @@ class PathMission(Mission):
             self._behind -= last.length
             return self._begin(last, 0.0).aim(now)
         error = math.remainder(target[2] - now.pose[2], math.tau)
+        if not self._aligning:  # The turn is progress of its own, however long it takes.
+            self.checker.reset()
         self._aligning = self._aligning + now.elapsed if abs(error) < _SMALL_TURN else now.elapsed
         if abs(error) >= _SMALL_TURN:
             self.checker.along_path(self.covered - abs(error), now.elapsed)
