@@ -72,11 +72,11 @@ def with_changes(
     before = after = world
     for _ in range(60):
         before, after = (
-            with_boxes(before, path, len(path) // 300 + 1, rng),
-            with_boxes(after, path, len(path) // 150 + 1, rng),
+            with_boxes(before, path, len(path) // 100 + 1, rng),
+            with_boxes(after, path, len(path) // 50 + 1, rng),
         )
         old, new = (
-            np.array([each.ranges(pose, directions, 8.0, 0.0) for pose in path[::20]]).clip(0, 9)
+            np.array([each.ranges(pose, directions, 8.0, 0.0) for pose in path[::40]]).clip(0, 9)
             for each in (before, after)
         )
         if (np.abs(old - new) > 0.1).sum() >= share * (new < 9).sum():

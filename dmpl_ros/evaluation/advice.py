@@ -8,9 +8,10 @@ import numpy as np
 from dmpl_ros.demonstration import SAMPLE_PERIOD, Demonstration
 from dmpl_ros.evaluation.evaluation import Evaluation, mean_speed
 from dmpl_ros.evaluation.metrics import distances_to_paths, variational_distance
-from dmpl_ros.evaluation.trials import COLLISION, SUCCESS, Trial
-from dmpl_ros.features.route import RouteFeatures
+from dmpl_ros.evaluation.route_trials import ROUTE
+from dmpl_ros.evaluation.trial import COLLISION, SUCCESS, Trial
 from dmpl_ros.geometry import Array
+from dmpl_ros.localisation.coverage import weak_keyframes
 from dmpl_ros.model.model import Model
 from dmpl_ros.recordings.rows import spans
 
@@ -22,6 +23,11 @@ _MOST_PLACES = 5
 _OUTCOMES = {
     COLLISION: "hit something",
     "blocked": "waited in front of an obstacle",
+    "lost": "lost its position",
+    "no_way": "found no way there",
+    "not_localised": "could not tell where it was",
+    "wrong_end": "stopped in the wrong pose",
+    "wrong_pace": "did not keep the taught pace",
     "no_progress": "stopped getting anywhere",
     "off_road": "left the road",
     "off_route": "kept too far from the route",
@@ -30,11 +36,34 @@ _OUTCOMES = {
     "strayed": "strayed from the route",
     "unfamiliar": "met something unlike any demonstration",
 }
+_TOO_TIGHT = (
+    "The taught scans show something within the robot's outline there. Give your robot's true footprint with"
+    " --params-file, or teach that part with more room."
+)
+_MORE_LANDMARKS = "Put something with corners within the lidar's range there, and teach the route again."
+_CHECK_THE_BASE = (
+    "Check that the simulated base and the controller's limits allow what was taught. If they do, teach that"
+    " part again more gently."
+)
+_REMEDIES = {
+    COLLISION: _TOO_TIGHT,
+    "blocked": _TOO_TIGHT,
+    "lost": _MORE_LANDMARKS,
+    "no_way": "Teach a lesson that leads there in the direction of travel.",
+    "not_localised": "The place looks like others, or has too few landmarks. Begin the route somewhere more"
+    " distinctive, or give the pose at each start: --give-pose tries that.",
+    "out_of_time": "Check the controller's speed limits.",
+    "wrong_end": "Teach the end again: come in straight and slowly, and end the recording at rest.",
+    "wrong_pace": "Check the controller's limits, and teach that part with gentler changes of speed.",
+}
 
 
 def disagreements(model: Model) -> dict[int, str]:
     """Say how episodes differ from the others, by their index in `model.demonstrations`."""
     drives = {index: each for index, each in enumerate(model.demonstrations) if not each.takeover}
+    # The lessons of a network differ on purpose.
+    if (network := model.features.network) and len(network.branches) > 1:
+        return {}
     found = {}
     for index, drive in drives.items():
         nearest = sorted(drives.keys() - {index}, key=lambda other: abs(other - index))[:_COMPARED_WITH]
@@ -48,7 +77,7 @@ def _differences(model: Model, drive: Demonstration, others: list[Demonstration]
     alike = sum(max(speed, each) <= _OTHER_PACE * min(speed, each) for each in usual)
     if alike < len(others) / 3:
         yield f"moves at {speed:.2f} m/s where the others move at {np.median(usual):.2f}"
-    if isinstance(model.features, RouteFeatures):
+    if model.features.network:
         away = distances_to_paths(drive.pose, [each.pose for each in others])
         # Beginning earlier or ending later than the others is no disagreement.
         if len(near := np.flatnonzero(away < _APART)):
@@ -64,7 +93,7 @@ def _differences(model: Model, drive: Demonstration, others: list[Demonstration]
 def advice(evaluation: Evaluation) -> list[str]:
     """List where more demonstrations are needed, the most pressing first."""
     model = evaluation.model
-    general = _on_route(model) if isinstance(model.features, RouteFeatures) else _on_style(model)
+    general = _on_route(model) if model.features.network else _on_style(model)
     return [*_on_failures(evaluation), *_on_replays(evaluation), *general]
 
 
@@ -81,13 +110,23 @@ def _on_failures(evaluation: Evaluation) -> Iterator[str]:
     for (place, outcome), trials in sorted(groups.items(), key=lambda group: -len(group[1])):
         did = _OUTCOMES.get(outcome, f"stopped as {outcome}")
         what = f"In {len(trials)} of {totals[place]} runs the robot {did}"
-        if isinstance(evaluation.model.features, RouteFeatures):
-            poses = trials[0].drive.pose
-            errors = distances_to_paths(poses, [each.pose for each in evaluation.model.demonstrations])
-            worst = poses[errors.argmax() if outcome == "off_route" else -1]
-            yield f"{what}, near {_place(worst)}. Drive the route again, smoothly at that spot."
+        if (where := trials[0].where) is not None:
+            what += "" if place == ROUTE else f" on {place}"
+            detail = trials[0].detail and f": {trials[0].detail}"
+            yield f"{what}, near {_place(where)}{detail}. {_remedy(evaluation.model, outcome, where)}"
         else:
             yield f"{what}, in “{place}”. Demonstrate a few drives in such places."
+
+
+def _remedy(model: Model, outcome: str, where: Array) -> str:
+    keyframes = model.keyframes
+    if (
+        keyframes
+        and outcome in ("off_route", "wrong_end", "strayed")
+        and weak_keyframes(keyframes)[keyframes.nearest(where.tolist())[0]]
+    ):
+        return f"The scans do not fix its position there. {_MORE_LANDMARKS}"
+    return _REMEDIES.get(outcome, _CHECK_THE_BASE)
 
 
 def _on_replays(evaluation: Evaluation) -> Iterator[str]:

@@ -10,13 +10,17 @@ import numpy as np
 
 from dmpl_ros.demonstration import Demonstration
 from dmpl_ros.errors import RecordingError
+from dmpl_ros.evaluation.drift import drift_distance
 from dmpl_ros.evaluation.metrics import Estimate, mean_estimate, share_estimate
 from dmpl_ros.evaluation.replay import Replay, replay
-from dmpl_ros.evaluation.trials import COLLISION, SUCCESS, Trial, run_trials
+from dmpl_ros.evaluation.stand_in import taught_robot
+from dmpl_ros.evaluation.trial import COLLISION, SUCCESS, Trial
+from dmpl_ros.evaluation.trials import run_trials
 from dmpl_ros.geometry import Array
 from dmpl_ros.model.fitting import Input, gather
 from dmpl_ros.model.model import Model
-from dmpl_ros.recordings.frames import START_FRAME, require_one_frame
+from dmpl_ros.model.placing import placed
+from dmpl_ros.recordings.frames import START_FRAME, drifts, require_one_frame
 from dmpl_ros.settings.control import ControllerSettings
 from dmpl_ros.settings.evaluating import EvaluateSettings
 from dmpl_ros.settings.nodes import NODE_SETTINGS, FileSettings
@@ -42,6 +46,7 @@ class Evaluation:
 
     Attributes:
         notes: What was wrong with the recordings, and which were left out.
+        drift: For a route on wheel odometry alone, the metres that drift may take the robot from it.
     """
 
     model: Model
@@ -49,6 +54,7 @@ class Evaluation:
     trials: list[Trial]
     replays: list[Replay]
     notes: list[str]
+    drift: float | None = None
 
     @property
     def figures(self) -> dict[str, Estimate]:
@@ -85,7 +91,14 @@ class Evaluation:
     @property
     def verdict(self) -> str:
         """Whether it passes, in a sentence."""
-        return f"Not ready: {'; '.join(self.failures)}." if self.failures else "Passed."
+        verdict = f"Not ready: {'; '.join(self.failures)}." if self.failures else "Passed."
+        if self.drift is None:
+            return verdict
+        return (
+            f"{verdict} These runs had exact odometry. The model has nothing else to go by, so ordinary drift"
+            f" will take a real robot up to {self.drift:.2f} m from the route, even from the exact starting"
+            " spot. A route that is taught with a lidar, and not anchored, is found again by its scans."
+        )
 
     def figure_lines(self) -> list[tuple[str, str, str]]:
         """Give each figure's label, value and interval, for people to read."""
@@ -106,6 +119,7 @@ class Evaluation:
             "replayed_episodes": len(self.replays),
             **{name: each._asdict() for name, each in self.figures.items()},
             "teacher_speed_m_s": mean_speed(self.model.demonstrations),
+            "drift_m": self.drift,
             "outcomes": dict(Counter(each.outcome for each in self.trials)),
             "failed_runs": [
                 {"place": each.place, "seed": each.seed, "outcome": each.outcome}
@@ -126,13 +140,19 @@ def evaluate(model: Model, recordings: Iterable[Input] = (), **values: Any) -> E
     settings = EvaluateSettings.pick(values)
     control = _controller_values(settings.params_file)
     unseen, notes = _unseen(model, list(recordings), values)
-    trials = list(run_trials(model, settings, RobotSettings.pick({"random_drift": 0.0} | values), control))
-    return Evaluation(model, settings, trials, [replay(model, each, control) for each in unseen], notes)
+    robot, network, drift = taught_robot(model, values), model.features.network, None
+    trials = list(run_trials(model, settings, robot, control))
+    anchored = START_FRAME in (model.frame, control.get("anchor"))
+    if network and robot.random_drift and (anchored or (drifts(model.frame) and not model.keyframes)):
+        drift = drift_distance(network.branches[0].spine.poses, robot)
+    return Evaluation(
+        model, settings, trials, [replay(model, each, control) for each in unseen], notes, drift
+    )
 
 
 def mean_speed(drives: Sequence[Demonstration]) -> float:
-    """Give the mean speed, forwards or backwards, of the rows in motion."""
-    speeds = np.concatenate([np.abs(each.action[each.moving, 0]) for each in drives])
+    """Give the mean speed, in any direction, of the rows in motion."""
+    speeds = np.concatenate([np.hypot(*each.velocity[each.moving, :2].T) for each in drives])
     return float(speeds.mean()) if len(speeds) else 0.0
 
 
@@ -150,8 +170,6 @@ def _unseen(
         return [], []
     reading = ReadSettings.pick(({"anchor": "start"} if model.frame == START_FRAME else {}) | values)
     drives, notes = gather(recordings, type(model.features), reading)
-    if model.features.uses_frame:
-        require_one_frame([*model.demonstrations, *drives])
     # Files are moved and renamed, so an episode is known by its measurements.
     fitted = np.array([(each["duration_s"], each["path_length_m"]) for each in model.provenance["episodes"]])
     unseen = []
@@ -163,6 +181,9 @@ def _unseen(
     if not unseen:
         names = ", ".join(each.source for each in drives[:5])
         raise RecordingError(f"{names}: a replay needs a drive that the model was not fitted on")
+    unseen = placed(unseen, type(model.features), model)[0]
+    if model.features.uses_frame:
+        require_one_frame([*model.demonstrations, *unseen])
     return unseen, notes
 
 

@@ -12,10 +12,11 @@ from dmpl_ros.evaluation import drawing
 from dmpl_ros.evaluation.drawing import FAILURE, LEARNER, OBSTACLE, TEACHER, draw_drives, from_above
 from dmpl_ros.evaluation.evaluation import Evaluation
 from dmpl_ros.evaluation.metrics import variational_distance
-from dmpl_ros.evaluation.trials import SUCCESS
-from dmpl_ros.features.route import RouteFeatures
+from dmpl_ros.evaluation.trial import SUCCESS
+from dmpl_ros.features.network import Network
 from dmpl_ros.features.thinning import BEARING_BINS, thin_points
 from dmpl_ros.geometry import relative, transform_points
+from dmpl_ros.localisation.coverage import weak_keyframes
 from dmpl_ros.model.model import Model
 from dmpl_ros.model.samples import action_columns
 from dmpl_ros.model.views import RewardMap, reward_map
@@ -23,6 +24,7 @@ from dmpl_ros.observation import Observation
 
 _WIDTH = 10.0
 _SPOTS = "ABCD"
+_BRANCH = "#1c7ed6"
 _ACTIONS = ("speed (m/s)", "turn rate (rad/s)")
 _MOST_NUMBERED = 12
 
@@ -39,7 +41,7 @@ def demonstrations(model: Model, disagreeing: Collection[int]) -> Figure:
     for index, drive in enumerate(model.demonstrations):
         if not model.features.uses_frame:
             drive = replace(drive, pose=relative(drive.pose[0], drive.pose))
-        colour = FAILURE if index in disagreeing else "#1c7ed6" if drive.takeover else TEACHER
+        colour = FAILURE if index in disagreeing else _BRANCH if drive.takeover else TEACHER
         draw_drives(above, [drive], colour)
         along = np.hypot(*np.diff(drive.pose[:, :2], axis=0, prepend=drive.pose[:1, :2]).T).cumsum()
         speeds.plot(along, drive.action[:, 0], color=colour, linewidth=0.8)
@@ -47,6 +49,24 @@ def demonstrations(model: Model, disagreeing: Collection[int]) -> Figure:
             spot = drive.pose[len(along) * (index + 1) // (len(model.demonstrations) + 1), :2]
             _label(above, str(index + 1), spot, colour)
     speeds.set(xlabel="distance driven (m)", ylabel=_ACTIONS[0])
+    return figure
+
+
+def site(model: Model, network: Network) -> Figure:
+    """Draw the route with its branches and places, among the taught walls, and where localisation is weak."""
+    figure, (axes,) = _figure(1, 1, 6.0)
+    drawing.draw_taught_walls(from_above(axes), model)
+    for number, branch in enumerate(network.branches):
+        colour, label = (_BRANCH, "branches" * (number == 1)) if number else (TEACHER, "route")
+        axes.plot(*branch.spine.poses[:, :2].T, "o-", markevery=[0], ms=4, color=colour, label=label)
+    if model.keyframes and (weak := weak_keyframes(model.keyframes)).any():
+        axes.plot(
+            *model.keyframes.poses[weak, :2].T, "o", color=FAILURE, ms=5, alpha=0.6, label="weak localisation"
+        )
+    for name, (x, y, yaw) in model.features.place_poses.items():
+        axes.quiver(x, y, np.cos(yaw), np.sin(yaw), color=LEARNER, scale=30, width=0.005, zorder=3)
+        axes.annotate(name, (x, y), (5, 5), textcoords="offset points", parse_math=False)
+    axes.legend()
     return figure
 
 
@@ -69,7 +89,7 @@ def _spots(evaluation: Evaluation) -> list[Observation]:
 def reward_maps(evaluation: Evaluation) -> Figure:
     """Draw the reward over the whole route, or around the robot in a few situations."""
     model, spots = evaluation.model, _spots(evaluation)
-    if isinstance(model.features, RouteFeatures):
+    if model.features.positional:
         figure, (axes,) = _figure(1, 1, 5.0)
         drawing.draw_reward(from_above(axes), reward_map(model, resolution=0.02))
         for name, seen in zip(_SPOTS, spots, strict=True):
@@ -142,6 +162,7 @@ def runs(evaluation: Evaluation) -> Figure:
             drawing.draw_world(from_above(axes, title), world)
         draw_drives(axes, [each.drive for each in group], LEARNER, "simulated runs")
         if not world:
+            drawing.draw_taught_walls(axes, evaluation.model)
             draw_drives(from_above(axes), evaluation.model.demonstrations, TEACHER, "demonstrations")
             axes.legend()
         for failed in (each for each in group if each.outcome != SUCCESS):

@@ -1,7 +1,7 @@
 """Showing the controller a person's recorded drive, and comparing what it would have commanded."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy.ndimage import uniform_filter1d
 from dmpl_ros.control.controller import Controller
 from dmpl_ros.control.decision import Status
 from dmpl_ros.demonstration import SAMPLE_PERIOD, Demonstration
-from dmpl_ros.geometry import Array
+from dmpl_ros.geometry import IDENTITY, Array
 from dmpl_ros.model.model import Model
 from dmpl_ros.progress_bar import with_progress
 from dmpl_ros.settings.control import ControllerSettings
@@ -48,7 +48,8 @@ def replay(model: Model, recorded: Demonstration, control: Mapping[str, Any]) ->
     for row in with_progress(range(count), "replaying"):
         if row and drive.time[row] - drive.time[row - 1] > 1.5 * SAMPLE_PERIOD:
             controller.pause()
-        decision = controller.step(drive.observation(row))
+        # The drive is in the model's frame already.
+        decision = controller.step(replace(drive.observation(row), correction=IDENTITY))
         lost = decision.status in (Status.FAR_FROM_ROUTE, Status.STRAYED, Status.UNSUITABLE_SENSOR)
         commands[row] = decision.command
         unfamiliar[row] = lost or (decision.familiarity is not None and decision.familiarity < least)

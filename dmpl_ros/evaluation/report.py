@@ -14,6 +14,7 @@ from dmpl_ros.evaluation.evaluation import Evaluation, evaluate, mean_speed
 from dmpl_ros.files import write_atomically
 from dmpl_ros.model.fitting import Input
 from dmpl_ros.model.model import Model
+from dmpl_ros.model.summary import positioning_facts
 
 
 def write_report(
@@ -29,6 +30,8 @@ def write_report(
         "runs": figures.runs(evaluation),
         "distributions": figures.distributions(evaluation),
     }
+    if (network := model.features.network) and (model.keyframes or model.places or len(network.branches) > 1):
+        pictures["site"] = figures.site(model, network)
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
@@ -36,6 +39,7 @@ def write_report(
         name=name,
         model=model.describe(),
         result=evaluation.describe(),
+        positioning=positioning_facts(model) if network else [],
         verdict=evaluation.verdict,
         figures=evaluation.figure_lines(),
         advice=advice(evaluation),

@@ -18,7 +18,7 @@ from dmpl_ros.localisation.surfaces import MAX_RANGE, spread_points
 _BINS = 360
 _KEYFRAME_BINS = 90
 # A beam must pass a point by this many metres to show that nothing is there.
-_PASSED_BY = 0.2
+PASSED_BY = 0.2
 # A beam with no return may have met something dark, so it counts for less. If the field of view is not
 # given, there may have been no beam at all.
 _NO_RETURN_WEIGHT = 0.5
@@ -82,19 +82,20 @@ def weigh(local: LocalMap, sight: Sight, match: Match) -> Evidence:
 
 
 @inlined
-def _bin(x: float, y: float, bins: int) -> int:
+def bearing_bin(x: float, y: float, bins: int) -> int:
+    """Give a bearing's bin. The bins are shifted, so that evenly spaced beams do not lie on their edges."""
     return int((bearing(x, y) / (2 * math.pi) + 1) * bins + 0.37) % bins
 
 
 @inlined
-def _fill_ranges(ranges: Array, points: Array, origin_x: float, origin_y: float) -> float:
+def fill_ranges(ranges: Array, points: Array, origin_x: float, origin_y: float) -> float:
     """Put the nearest return at each bearing into `ranges`, and give the farthest of all."""
     ranges[:], farthest = math.inf, 0.0
     for i in range(len(points)):
         x, y = points[i, 0] - origin_x, points[i, 1] - origin_y
         distance = math.sqrt(x * x + y * y)
         if distance < 10 * MAX_RANGE:
-            slot = _bin(x, y, len(ranges))
+            slot = bearing_bin(x, y, len(ranges))
             ranges[slot], farthest = min(ranges[slot], distance), max(farthest, distance)
     return farthest
 
@@ -103,7 +104,7 @@ def _fill_ranges(ranges: Array, points: Array, origin_x: float, origin_y: float)
 def _share_gone(surfaces: Array, returns: Array, pose: Pose, lidar: Array) -> float:
     origin_x, origin_y, centre, width, nearest, resolution, no_return_weight = lidar
     ranges = np.empty(_BINS)
-    farthest = _fill_ranges(ranges, returns, origin_x, origin_y)
+    farthest = fill_ranges(ranges, returns, origin_x, origin_y)
     # Beams on both sides of a surface point must have passed it.
     beside = min(int((resolution or width / max(len(returns), 120)) * _BINS / (2 * math.pi) + 0.9), 10) or 1
     cos, sin = math.cos(pose[2]), math.sin(pose[2])
@@ -111,14 +112,14 @@ def _share_gone(surfaces: Array, returns: Array, pose: Pose, lidar: Array) -> fl
     for i in range(len(surfaces)):
         dx, dy = surfaces[i, 0] - pose[0], surfaces[i, 1] - pose[1]
         x, y = cos * dx + sin * dy - origin_x, cos * dy - sin * dx - origin_y
-        distance, slot = math.sqrt(x * x + y * y), _bin(x, y, _BINS)
+        distance, slot = math.sqrt(x * x + y * y), bearing_bin(x, y, _BINS)
         swept = width > 6.2 or abs(wrapped(bearing(x, y) - centre)) < width / 2 - 0.05
-        if swept and nearest + 0.1 < distance < farthest - _PASSED_BY:
+        if swept and nearest + 0.1 < distance < farthest - PASSED_BY:
             reached, seen = math.inf, False
             for other in range(slot - beside, slot + beside + 1):
                 reached = min(reached, ranges[other % _BINS])
-                seen |= abs(ranges[other % _BINS] - distance) < _PASSED_BY
-            gone += no_return_weight if reached == math.inf else 1.0 * (reached > distance + _PASSED_BY)
+                seen |= abs(ranges[other % _BINS] - distance) < PASSED_BY
+            gone += no_return_weight if reached == math.inf else 1.0 * (reached > distance + PASSED_BY)
             present += seen
     return gone / max(gone + present, 20)
 
@@ -148,11 +149,11 @@ def _count_added(
     ranges, unexplained = np.empty(_KEYFRAME_BINS), count
     for member in members:
         if count:
-            _fill_ranges(ranges, scans[starts[member] : starts[member + 1]], 0.0, 0.0)
+            fill_ranges(ranges, scans[starts[member] : starts[member + 1]], 0.0, 0.0)
         cos, sin = math.cos(poses[member, 2]), math.sin(poses[member, 2])
         for i in range(count - 1, -1, -1):
             dx, dy = strays[i, 0] - poses[member, 0], strays[i, 1] - poses[member, 1]
-            slot = _bin(cos * dx + sin * dy, cos * dy - sin * dx, _KEYFRAME_BINS)
+            slot = bearing_bin(cos * dx + sin * dy, cos * dy - sin * dx, _KEYFRAME_BINS)
             if math.sqrt(dx * dx + dy * dy) + MATCHED_WITHIN < ranges[slot] < math.inf:
                 count -= 1
                 strays[i, 0], strays[i, 1] = strays[count, 0], strays[count, 1]

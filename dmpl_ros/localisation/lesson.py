@@ -9,6 +9,7 @@ from dmpl_ros.geometry import Array, as_pose, compose, relative
 from dmpl_ros.localisation.evidence import Sight
 from dmpl_ros.localisation.keyframes import Keyframes
 from dmpl_ros.localisation.local_map import LocalMap
+from dmpl_ros.localisation.passers_by import without_passers_by
 from dmpl_ros.localisation.pose_filter import PoseFilter
 from dmpl_ros.localisation.surfaces import surfaces_of
 from dmpl_ros.localisation.tracker import observe
@@ -63,7 +64,7 @@ class Lesson:
         return Sight(points, points, self.drive.lidar.view if self.drive.lidar else None)
 
     def straightened(self) -> "Lesson":
-        """Give the lesson with each step between keyframes corrected by the scans."""
+        """Give the lesson with each step between keyframes corrected by the scans, and without passers-by."""
         keyframes, covariances = replace(self.keyframes, poses=self.recorded.copy()), self.covariances.copy()
         estimate = PoseFilter(as_pose(self.recorded[0]))
         for index, (x, y, yaw) in enumerate(relative(self.recorded[:-1], self.recorded[1:]).tolist(), 1):
@@ -73,7 +74,7 @@ class Lesson:
             keyframes.poses[index] = estimate.pose
             covariances[index] += estimate.covariance[:3, :3]
             estimate.pin()
-        return replace(self, keyframes=keyframes, covariances=covariances)
+        return replace(self, keyframes=without_passers_by(keyframes), covariances=covariances)
 
     def moved(self, poses: Array, frame: str) -> Demonstration:
         """Give the demonstration bent so that it passes through new (K, 3) `poses` of its keyframes."""

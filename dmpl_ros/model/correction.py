@@ -53,6 +53,7 @@ def _changed(
     recorded, problems = gather(
         inputs, kind, ReadSettings.from_mapping(settings | {"motion": model.motion.name})
     )
+    episodes = [episode_record(replace(each, takeover=replacing)) for each in recorded]
     recorded, keyframes = placed(recorded, kind, model)
     drives = without_idling(recorded, kind)
     if kind.uses_frame:
@@ -67,10 +68,10 @@ def _changed(
         else:
             samples = Samples.gather(features, motion, [drive], [features.demonstrated_states(drive)])
             experience = _overruled(experience, samples) if replacing else _added(experience, samples)
-    recorded, drives = ([replace(each, takeover=replacing) for each in some] for some in (recorded, drives))
+    drives = [replace(each, takeover=replacing) for each in drives]
     provenance = model.provenance | {
         "created": timestamp(),
-        "episodes": [*model.provenance["episodes"], *map(episode_record, recorded)],
+        "episodes": [*model.provenance["episodes"], *episodes],
         "problems": [*model.provenance["problems"], *problems],
     }
     return replace(

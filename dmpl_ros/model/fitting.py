@@ -53,6 +53,7 @@ def fit(inputs: Input | Iterable[Input], features: str = "route", **settings: An
     fitting, reading = FitSettings.pick(settings | {"features": features}), ReadSettings.pick(settings)
     kind = feature_set(fitting.features)
     recorded, problems = gather(inputs, kind, reading)
+    episodes = [episode_record(each) for each in recorded]
     recorded, keyframes = placed(recorded, kind)
     drives = without_idling(recorded, kind)
     if kind.uses_frame:
@@ -73,7 +74,7 @@ def fit(inputs: Input | Iterable[Input], features: str = "route", **settings: An
     provenance = {
         "created": timestamp(),
         "settings": asdict(fitting) | asdict(reading),
-        "episodes": [episode_record(each) for each in recorded],
+        "episodes": episodes,
         "problems": problems,
     }
     lidars = [each.lidar for each in drives if each.lidar]

@@ -44,9 +44,7 @@ def positioning_facts(model: Model) -> list[str]:
     facts = [f"The robot will find its position by the {len(model.keyframes)} scans that the model keeps."]
     weak = weak_keyframes(model.keyframes)
     if weak.mean() >= 0.05:
-        facts.append(
-            f"On {weak.mean():.0%} of the route they leave some direction to odometry: see dmpl report."
-        )
+        facts.append(f"On {weak.mean():.0%} of the route they leave some direction to odometry.")
     if weak[0]:
         facts.append(
             "The route's beginning has too few landmarks to be recognised. Start the robot further along, or"

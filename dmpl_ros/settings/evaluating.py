@@ -23,9 +23,13 @@ class EvaluateSettings(Settings):
     params_file: str = setting("", "A parameter file with settings for the controller.")
     max_error: float | None = setting(
         None,
-        "The mean distance from a route that counts as repeating it. Unset: 0.1, or 0.5% of a long one.",
+        "The mean distance from a route that counts as repeating it. Unset: 0.03 for one lesson and 0.1 for"
+        " several, and more above 2 m/s.",
         unit="m",
         low=0,
+    )
+    give_pose: bool = setting(
+        False, "Tell the robot roughly where it starts, as RViz's 2D Pose Estimate does."
     )
     min_success: float = setting(0.95, "The share of runs that must succeed.", low=0, high=1)
     min_agreement: float = setting(

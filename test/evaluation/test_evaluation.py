@@ -7,12 +7,19 @@ import pytest
 
 from dmpl_ros import fit
 from dmpl_ros.cli.main import main
+from dmpl_ros.demonstration import Mark, Response
 from dmpl_ros.errors import DmplError
 from dmpl_ros.evaluation.advice import advice, disagreements
+from dmpl_ros.evaluation.drift import drift_distance
 from dmpl_ros.evaluation.evaluation import evaluate
 from dmpl_ros.evaluation.report import write_report
-from dmpl_ros.sim.lessons import teach_route, teach_style
+from dmpl_ros.evaluation.stand_in import taught_robot
+from dmpl_ros.geometry import compose
+from dmpl_ros.settings.simulation import RobotSettings
+from dmpl_ros.sim.demo_site import demo_site
+from dmpl_ros.sim.lessons import teach_path, teach_route, teach_style
 from dmpl_ros.sim.track_runs import teacher_run
+from dmpl_ros.sim.world import World
 
 ROUTE = ((2.0, 0.0), (1.5, 1.5), (1.0, 0.0))
 HOSTILE = '<script>alert("$x^$")</script>'
@@ -129,3 +136,61 @@ def test_other_features_are_tried_in_their_own_kind_of_place(features, tmp_path)
     assert trial.place == {"lidar": "corridor", "lane": "parked"}[features]
     assert trial.drive.path_length > 3
     assert "four situations" in Page(tmp_path / "report.html").text
+
+
+@pytest.fixture(scope="module")
+def scanned():
+    site = demo_site()
+    lesson = teach_path(site.first_day, site.path, RobotSettings(odometry_from_zero=True)).recording
+    return fit(replace(lesson, marks=(Mark(HOSTILE, lesson.time[150]),)))
+
+
+def test_a_route_is_tried_among_its_taught_scans_with_errands_and_shown_with_its_places(scanned, tmp_path):
+    evaluation = write_report(scanned, tmp_path / "report.html", runs=2)
+    assert evaluation.verdict == "Passed."
+    assert [each.place for each in evaluation.trials] == ["the route", f"the way to {HOSTILE}"]
+    assert all(each.drive.points is not None for each in evaluation.trials)
+    page = Page(tmp_path / "report.html")
+    assert (len(page.links), "script" in page.tags) == (6, False)
+    assert HOSTILE in page.text
+
+
+def test_a_drive_from_another_day_is_placed_by_its_scans_before_it_is_replayed(scanned):
+    site = demo_site()
+    later = teach_path(site.next_day, site.path[40:], RobotSettings(odometry_from_zero=True), seed=5)
+    assert evaluate(scanned, [later.recording], runs=1).figures["unfamiliar"].value == 0
+
+
+def test_a_route_that_begins_in_a_bare_corridor_does_not_pass_unless_the_pose_is_given():
+    corridor = World(np.array([[-50, -1, 9, -1], [-50, 1, 9, 1], [9, -1, 9, 1.0]]))
+    path = np.column_stack([np.linspace(-3, 6, 91), np.zeros((91, 2))])
+    model = fit(teach_path(corridor, path).recording)
+    assert "could not tell where it was" in advice(evaluate(model, runs=1))[0]
+    assert not evaluate(model, runs=1, give_pose=True).failures
+
+
+def test_a_route_on_odometry_alone_says_how_far_drift_will_take_the_robot(model):
+    assert "ordinary drift will take a real robot up to 0." in evaluate(model, runs=1).verdict
+    # Two days' biases differ by root 2 of one: sideways by veer * length^2 / 2, and 1.96 sigma is 95%.
+    line = np.column_stack([np.linspace(0, 60, 200), np.zeros((200, 2))])
+    assert drift_distance(line, RobotSettings()) == pytest.approx(1.96 * 2**0.5 * 0.002 * 1800, rel=0.25)
+
+
+@pytest.mark.parametrize(
+    ("change", "outcome"), [("longer", "off_route"), ("turned", "wrong_end"), ("quicker", "wrong_pace")]
+)
+def test_runs_are_judged_against_the_recording_and_not_against_what_the_fit_made_of_it(
+    taught, change, outcome
+):
+    model = fit(taught[0])
+    (drive,) = model.demonstrations
+    pose = drive.pose.copy()
+    pose[-1] = compose(pose[-1], {"longer": (0.3, 0, 0), "turned": (0, 0, 0.15)}.get(change, (0, 0, 0)))
+    recorded = replace(drive, pose=pose, time=drive.time * (0.5 if change == "quicker" else 1))
+    assert evaluate(replace(model, demonstrations=(recorded,)), runs=1).trials[0].outcome == outcome
+
+
+def test_the_simulator_gets_the_base_that_the_lessons_show(model):
+    skidding = replace(model, response=Response((0.9, 1.0, 0.6), 0.3))
+    robot = taught_robot(skidding, {"speed_gain": 1.0})
+    assert (robot.speed_gain, robot.turn_gain, robot.wheel_lag) == (1.0, 0.6, 0.3)
