@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from dmpl_ros.demonstration import Demonstration
 from dmpl_ros.errors import DmplError
 from dmpl_ros.geometry import IDENTITY, Pose, as_pose, relative_pose
 from dmpl_ros.localisation.correlation import Correlator
@@ -42,6 +43,9 @@ class HasKeyframes(Protocol):
     @property
     def keyframes(self) -> Keyframes | None: ...
 
+    @property
+    def demonstrations(self) -> tuple[Demonstration, ...]: ...
+
 
 class Localiser:
     """Finds the robot among the scans that a model was taught with, and then follows it.
@@ -55,6 +59,7 @@ class Localiser:
         if model.keyframes is None:
             raise DmplError("this model keeps no scans to localise by: teach it with a lidar")
         self.keyframes = model.keyframes
+        self._beginnings = [as_pose(each.pose[0]) for each in model.demonstrations if not each.takeover]
         self._correlator = Correlator(self.keyframes)
         self.reset()
 
@@ -149,7 +154,7 @@ class Localiser:
         slices = max(_SLICES_PER_UPDATE, int(_SLICES_PER_SECOND * min(elapsed, 10.0)) if elapsed > 0 else 0)
         if len(list(islice(self._search, slices))) == slices:
             return
-        self._search, place = None, conclude(self._found)
+        self._search, place = None, conclude(self._found, self._beginnings)
         if isinstance(place, Candidate):
             self._tracker = Tracker(
                 self.keyframes, PoseFilter(place.match.pose, _FOUND_SPREAD), place.keyframe

@@ -146,7 +146,7 @@ def _align(
     doubt = math.sqrt(covariance[0, 0] + covariance[1, 1] + 9 * covariance[2, 2])
     scale = min(2 * _FINEST_SCALE + 2 * doubt, _COARSEST_SCALE)
     matched, score, facing = 0, 0.0, 0.0
-    for _ in range(_MOST_ITERATIONS):
+    for iteration in range(_MOST_ITERATIONS):
         matched, score = _linearise(surfaces, table, points, pose, scale, system)
         facing = _drop_unobserved(system)
         for i in range(3):
@@ -162,6 +162,6 @@ def _align(
         moved = math.sqrt(dx * dx + dy * dy + 9 * turn * turn)
         if scale == _FINEST_SCALE and moved < 0.001:
             break
-        if moved < scale / 4:
+        if moved < scale / 4 or iteration > _MOST_ITERATIONS - 6:
             scale = max(scale / 2.5, _FINEST_SCALE)
     return pose, system[:, :3].copy(), matched, score, facing

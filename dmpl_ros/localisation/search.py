@@ -1,7 +1,7 @@
 """Finding where one scan was taken, with nothing known beforehand."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,21 @@ UNKNOWN = "The scan matches no place on the taught route."
 AMBIGUOUS = "The scan fits more than one place, so the robot cannot tell which it is at."
 
 
+class _Proof(NamedTuple):
+    """What the best place needs: points matched and facing, and its lead in merit and in conflict."""
+
+    matched: int
+    facing: float
+    lead: float
+    conflict: float
+
+
+_ANYWHERE = _Proof(40, 2.5, 0.18, 0.1)
+_AT_A_BEGINNING = _Proof(FEWEST_POINTS, 0.0, 0.07, 0.0)
+_LEAST_MERIT = 0.35
+_TWIN_MATCHED = 0.4
+
+
 class Candidate(NamedTuple):
     """A pose at which the scan might have been taken.
 
@@ -52,9 +67,11 @@ class Candidate(NamedTuple):
         return self.evidence.gone + self.evidence.added + self.evidence.matched - self.evidence.score
 
 
-def same_place(one: Pose, other: Pose, within: float = 0.3) -> bool:
+def same_place(one: Pose, other: Pose, metres: float = 0.3, radians: float = 0.2) -> bool:
     """Tell whether two poses are so near that tracking from either would end at the same one."""
-    return math.dist(one[:2], other[:2]) < within and abs(math.remainder(one[2] - other[2], math.tau)) < 0.2
+    return (
+        math.dist(one[:2], other[:2]) < metres and abs(math.remainder(one[2] - other[2], math.tau)) < radians
+    )
 
 
 def check(keyframes: Keyframes, sight: Sight, guess: Pose, widely: bool = False) -> Candidate:
@@ -91,14 +108,24 @@ def search(
                 yield
 
 
-def conclude(found: list[Candidate]) -> Candidate | str:
-    """Give the one place that the scan was taken at, or the reason why there is none."""
+def conclude(found: list[Candidate], beginnings: Sequence[Pose] = ()) -> Candidate | str:
+    """Give the one place that the scan was taken at, or the reason why there is none.
+
+    Args:
+        beginnings: Where lessons began. Robots are so often put down there that less proof is needed.
+    """
     if not found:
         return TOO_LITTLE
     best = max(found, key=lambda each: each.merit)
-    if best.aside > NEAR_PATH or best.merit < 0.5:
+    if best.aside > NEAR_PATH or best.merit < _LEAST_MERIT:
         return UNKNOWN
-    rivals = [each for each in found if not same_place(each.match.pose, best.match.pose)]
-    if not best.match.facing or any(each.merit > best.merit - 0.1 for each in rivals):
-        return AMBIGUOUS
-    return best
+    pose = best.match.pose
+    proof = _AT_A_BEGINNING if any(same_place(pose, each, 0.8, 0.6) for each in beginnings) else _ANYWHERE
+    if best.match.matched < proof.matched:
+        return TOO_LITTLE
+    for rival in (each for each in found if not same_place(each.match.pose, pose)):
+        # A twin of the place that the lessons saw only in part matches less, but conflicts no more.
+        twin = rival.evidence.matched > _TWIN_MATCHED and rival.conflict < best.conflict + proof.conflict
+        if twin or rival.merit > best.merit - proof.lead - best.evidence.gone:
+            return AMBIGUOUS
+    return best if best.match.facing > proof.facing else AMBIGUOUS
