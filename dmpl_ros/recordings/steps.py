@@ -45,7 +45,7 @@ def without_steps(time: Array, pose: Array, unbroken: Array, join: bool, note: N
 
 def _joined(time: Array, pose: Array, steps: Array, note: Note) -> Array:
     """Undo the steps, except where the robot was really carried or put back, as in a simulator."""
-    shifts, at = np.zeros_like(pose), steps.any(axis=1).nonzero()[0]
+    shifts, at = np.zeros_like(pose), np.flatnonzero(steps.any(axis=1))
     edges = [0, *(at + 1), len(pose)]
     for first, step, last in zip(edges, at, edges[2:], strict=False):
         before, after, size = pose[first : step + 1], pose[step + 1 : last], np.hypot(*steps[step])

@@ -10,6 +10,7 @@ from dmpl_ros.lidar import Band, FieldOfView, Mount
 from dmpl_ros.recordings import clouds, messages
 
 _NEARLY_ROUND = 1.5 * np.pi
+_NO_GAP = 0.1
 
 
 def is_cloud(message: Any) -> bool:
@@ -61,8 +62,8 @@ class SweepReader:
         A sweep that is cut on purpose never changes, so one that does goes all round.
         """
         self._first = self._first or view
-        if abs(view.width - self._first.width) > 1e-4 and view.width > _NEARLY_ROUND:
-            self._all_round = True
+        changes = abs(view.width - self._first.width) > 1e-4 and view.width > _NEARLY_ROUND
+        self._all_round |= changes or view.width > 2 * np.pi - min(3 * view.resolution, _NO_GAP)
         return view._replace(centre=0.0, width=2 * np.pi) if self._all_round else view
 
 

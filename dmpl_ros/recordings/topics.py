@@ -102,7 +102,8 @@ class Topics:
             return min(heard, key=_preference)
         if origins and self._in_episode:
             return origins[0]
-        for stream in [*elsewhere, *origins]:
+        # A pose topic may as well be a planner's goal, but only a localiser moves the odometry's frame.
+        for stream in origins or elsewhere:
             if len(stream.received) >= 10 and valid_poses(stream).any():
                 self._note(
                     f"{stream.topic} gives poses in the frame {stream.frame}",

@@ -70,6 +70,5 @@ def test_an_lds_02_sweeps_all_round_in_every_scan(third_party_data, name):
     with Bag(find_sources(path)[0]) as bag:
         scans = [decoder(topic)(data) for topic, _, data in bag.messages(lambda each: each.topic == "/scan")]
     widths = [reader.read(scan, Mount())[1].width for scan in scans]
-    assert widths[0] > 6.2
-    assert set(widths[2:]) == {2 * np.pi}
+    assert set(widths) == {2 * np.pi}
     assert read(path, lidar_mount=(0,) * 6).demonstrations[0].lidar.view.width == 2 * np.pi
