@@ -13,14 +13,18 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from scipy.linalg import orthogonal_procrustes
 
 from benchmarks.harness import in_parallel, run_parts, show
 from benchmarks.timing import side_by_side
-from dmpl_ros import Controller, Localiser, Observation
+from dmpl_ros import Controller, Localiser, Observation, fit
 from dmpl_ros.evaluation.metrics import distances_to_paths
 from dmpl_ros.geometry import as_pose
 from dmpl_ros.localisation.evidence import Sight
 from dmpl_ros.localisation.local_map import LocalMap
+from dmpl_ros.recordings.localiser import poses_at
+from dmpl_ros.recordings.reading import read_recordings
+from dmpl_ros.settings.reading import ReadSettings
 from dmpl_ros.sim.drivers import RouteDriver
 from dmpl_ros.sim.episodes import PERIOD
 from dmpl_ros.sim.robot import SimulatedRobot
@@ -28,6 +32,7 @@ from dmpl_ros.sim.routes import route_along
 from testbed import localising
 from testbed.localising import CONDITIONS, away_from_the_route, on_the_route, repeat, switch_on, taught
 from testbed.routes import FIRST_SEED
+from testbed.sites import position_errors
 
 DATA = Path(os.environ.get("DMPL_TEST_DATA", "data"))
 SITES = [*sorted(DATA.glob("buildings/*.yaml")), "warehouse", "warehouse"]
@@ -39,7 +44,11 @@ def _seeds(count: int) -> range:
 
 
 def _arrival(condition: str, seed: int) -> localising.Arrival:
-    return repeat(taught(SITES[seed % len(SITES)], seed, condition), seed)
+    route = taught(SITES[seed % len(SITES)], seed, condition)
+    result = repeat(route, seed)
+    if result.status == "not_localised" and repeat(route, seed, give_pose=True).arrived:
+        return result._replace(status="needs its pose")
+    return result
 
 
 def _arrivals(condition: str, least: float, most_error: float = math.inf) -> bool:
@@ -98,6 +107,30 @@ def revisits() -> bool:
     near, median = (errors <= 0.15).mean(), np.median(errors)
     figure = f"{near:.1%} of {len(errors)} within 0.15 m, median {median:.3f} m"
     return show("real revisits", figure, "98%, 0.03 m", near >= 0.98 and median <= 0.03)
+
+
+def ground_truth() -> bool:
+    """A real robot beside its motion capture: taught by one half of its scans, and tracked by the other."""
+    bag = DATA / "bags" / "jarvis_tf_odometry"
+    (drive,) = read_recordings([bag], ReadSettings()).demonstrations
+    (true,) = read_recordings([bag], ReadSettings(pose_topic="/pose_ground_truth")).demonstrations
+    model = fit(replace(drive, scans=drive.scans[::2]))
+    localiser, (placed,), scans = Localiser(model), model.demonstrations, drive.scans[1::2]
+    rows = np.searchsorted(drive.time, [each.time for each in scans])
+    seen = [
+        replace(drive.observation(row), points=each.points) for row, each in zip(rows, scans, strict=True)
+    ]
+    estimates = np.array([localiser.update(each) or (math.inf, math.inf, 0.0) for each in seen])
+    # The two readings begin at different times, so they are lined up by where the motion begins.
+    shift = true.time[true.moving][0] - drive.time[drive.moving][0]
+    truths, taught_truths = (
+        poses_at(times + shift, true.time, true.pose) for times in (drive.time[rows], placed.time)
+    )
+    errors = position_errors(estimates, truths, placed.pose, taught_truths)
+    ours, theirs = (each[:, :2] - each[:, :2].mean(axis=0) for each in (estimates, truths))
+    whole = np.hypot(*(ours @ orthogonal_procrustes(ours, theirs)[0] - theirs).T)
+    figure = f"median {np.median(errors):.3f} m, {np.median(whole):.3f} m in one frame"
+    return show("a real robot's ground truth", figure)
 
 
 def patrol() -> bool:
@@ -199,4 +232,4 @@ def speed() -> bool:
 
 
 if __name__ == "__main__":
-    run_parts(usual, harder, starts, revisits, patrol, three_days, docking, speed)
+    run_parts(usual, harder, starts, revisits, ground_truth, patrol, three_days, docking, speed)

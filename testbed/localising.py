@@ -75,13 +75,16 @@ class Arrival(NamedTuple):
     end_error: float
 
 
-def repeat(route: Taught, seed: int, **settings) -> Arrival:
+def repeat(route: Taught, seed: int, give_pose: bool = False) -> Arrival:
     """Put the robot down carelessly at the start, on another day, and let it drive."""
     true = route.lesson.drive
     robot = SimulatedRobot(
         careless(true.pose[0], np.random.default_rng(seed)), route.world, route.robot, seed + 1
     )
-    run = drive(Controller(route.model, seed, **settings), robot, 30 + 2 * true.duration)
+    controller = Controller(route.model, seed)
+    if give_pose:
+        controller.hint(as_pose(route.model.demonstrations[0].pose[0]))
+    run = drive(controller, robot, 30 + 2 * true.duration)
     end_error = math.dist(run.drive.pose[-1, :2], true.pose[-1, :2])
     whole = run.drive.path_length > 0.9 * true.path_length
     status = "collided" if run.collided else str(run.status)

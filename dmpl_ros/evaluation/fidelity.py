@@ -16,6 +16,8 @@ OFF_ROUTE, WRONG_END, WRONG_PACE = "off_route", "wrong_end", "wrong_pace"
 END_DISTANCE, END_ANGLE = 0.05, math.radians(4)
 PACE_SHARE, _PACE_SLACK_S = 0.15, 0.4
 _STRETCH_S = 5.0
+# A teacher's hesitations are not learned, so the robot may be this much quicker besides.
+_HESITATION_S = 0.6
 # A careless start is given this many metres to settle.
 _SETTLING_M = 1.5
 
@@ -101,7 +103,10 @@ class Fidelity:
         taught = np.array([np.diff(np.interp(marks, *each)) for each in clocks])
         took = np.diff(np.interp(marks, self._spine.follow(moved.pose, 0.0)[0], _moving_clock(moved)))
         low, high = taught.min(axis=0), taught.max(axis=0)
-        excess = np.maximum((1 - PACE_SHARE) * low - took, took - (1 + PACE_SHARE) * high) - _PACE_SLACK_S
+        excess = (
+            np.maximum((1 - PACE_SHARE) * low - _HESITATION_S - took, took - (1 + PACE_SHARE) * high)
+            - _PACE_SLACK_S
+        )
         # The first and last stretches include putting right a careless start, and parking.
         excess[[0, -1]] -= 2.0
         if excess[worst := int(excess.argmax())] <= 0:

@@ -89,5 +89,7 @@ class RouteTrials:
             room = world.clearance(*first[:2]) - controller.footprint.radius - controller.settings.margin
             most = float(np.clip(room / 2, 0.0, _MISPLACED_AMONG_SCANS))
             robot = replace(robot, body_radius=min(robot.body_radius, controller.footprint.thickness))
+        # A short route leaves little room to put that right.
+        most = min(most, 0.025 * self._spine.length)
         start = compose(first, np.random.default_rng(seed).uniform(-most, most, 3))
         return SimulatedRobot(as_pose(start), world, robot, seed)

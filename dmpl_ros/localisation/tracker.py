@@ -18,7 +18,10 @@ _PLAIN_SHARE = 0.7
 _MOST_GONE = 0.45
 _SURE_M = 0.12
 _SURE_RAD = 0.03
-_RECHECK_M = 0.1
+# The travel, in metres and radians, after which the local map is moved and a doubtful match is tried again.
+# Each update counts for a little, so that a bump at rest is noticed too.
+_RECENTRE_M, _RETRY_M = 0.3, 0.75
+_TRAVEL_AT_REST = 0.04
 _OFF_THE_LINKS_M = 2.0
 _DOUBT = np.diag([0.1, 0.1, 0.08]) ** 2
 
@@ -67,7 +70,7 @@ class Tracker:
     def __init__(self, keyframes: Keyframes, estimate: PoseFilter, index: int) -> None:
         self._keyframes, self.estimate = keyframes, estimate
         self._local = LocalMap.around(keyframes, index)
-        self._since_check = math.inf
+        self._since_recentring = self._since_retry = math.inf
 
     @property
     def expects_a_match(self) -> bool:
@@ -77,13 +80,15 @@ class Tracker:
     def update(self, step: Pose, sight: Sight | None) -> Verdict:
         """Move by a `step` of odometry, and correct by the scan that was seen after it."""
         self.estimate.move(step)
-        # Standing still counts a little, so that a bump at rest is noticed too.
-        self._since_check += math.hypot(*step) + _RECHECK_M / 20
-        due = self._since_check >= _RECHECK_M
-        if due:
-            self._since_check = 0.0
+        travel = math.hypot(*step) + _TRAVEL_AT_REST
+        self._since_recentring += travel
+        self._since_retry += travel
+        if self._since_recentring >= _RECENTRE_M:
+            self._since_recentring = 0.0
             self._recentre()
-        return observe(self.estimate, self._local, sight, due) if sight else Verdict.SILENT
+        if retry := self._since_retry >= _RETRY_M:
+            self._since_retry = 0.0
+        return observe(self.estimate, self._local, sight, retry) if sight else Verdict.SILENT
 
     def _recentre(self) -> None:
         """Move the local map along the links, so that another stretch that merely lies near is not used."""
