@@ -7,10 +7,10 @@ IN_GAZEBO := env -u _ROS_WHEELS_BOOTSTRAP_COMPLETE PYTHONUNBUFFERED=1 CONDA_PREF
 
 .PHONY: gazebo gazebo-test
 
-gazebo: .gazebo/.installed ## Teach, fit and drive in headless Gazebo; ends with figures and out/gazebo/gazebo.png
+gazebo: .gazebo/.installed ## Teach, fit and drive in headless Gazebo; ends with figures and a picture in out/gazebo/
 	$(IN_GAZEBO) python -m benchmarks.gazebo $(ARGS)
 
-gazebo-test: .gazebo/.installed ## The test that repeats a route in Gazebo
+gazebo-test: .gazebo/.installed ## The tests that need Gazebo
 	$(IN_GAZEBO) python -m pytest test/nodes/test_gazebo.py
 
 .gazebo/bin/gz:

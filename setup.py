@@ -18,6 +18,7 @@ ROS_WHEELS = (
     "std-srvs",
     "visualization-msgs",
 )
+SHARED = ("launch", "config", "worlds", "worlds/parts", *glob("worlds/robots/*"))
 
 setup(
     name="dmpl_ros",
@@ -30,7 +31,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/dmpl_ros"]),
         ("share/dmpl_ros", ["package.xml", "resource/path.dsv"]),
-        *((f"share/dmpl_ros/{name}", glob(f"{name}/*.*")) for name in ("launch", "config", "worlds")),
+        *((f"share/dmpl_ros/{name}", glob(f"{name}/*.*")) for name in SHARED),
     ],
     install_requires=[line for line in REQUIREMENTS.read_text().splitlines() if line and line[0] != "#"],
     extras_require={

@@ -1,4 +1,4 @@
-# The topics of worlds/robot.sdf, for ros_gz_bridge and for gazebo_bridge_node alike.
+# The topics of the robots in worlds/robots that have a planar lidar, for ros_gz_bridge and for gazebo_bridge_node alike.
 - ros_topic_name: /clock
   gz_topic_name: /clock
   ros_type_name: rosgraph_msgs/msg/Clock

@@ -2,147 +2,188 @@
 
 import secrets
 import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from xml.etree import ElementTree
+from threading import Event
+from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Twist
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PoseStamped, Twist
 from nav_msgs.msg import Odometry
-from sensor_msgs.msg import LaserScan
+from sensor_msgs.msg import LaserScan, PointCloud2
 from std_msgs.msg import String
 
 from dmpl_ros.control.decision import Status
 from dmpl_ros.demonstration import SAMPLE_PERIOD, Demonstration
-from dmpl_ros.geometry import Pose, as_pose, transform_points
+from dmpl_ros.errors import DmplError
+from dmpl_ros.geometry import Array, Pose, transform_points
 from dmpl_ros.lidar import Mount
-from dmpl_ros.nodes.gazebo import gazebo_command
+from dmpl_ros.nodes.commands import command_message
+from dmpl_ros.nodes.conversions import pose_message
+from dmpl_ros.nodes.gazebo import ROBOTS, with_robot
 from dmpl_ros.nodes.sandbox import Sandbox
-from dmpl_ros.nodes.topics import LATCHED_QOS, STATUS
+from dmpl_ros.nodes.topics import LATCHED_QOS, LOADED, STATUS
 from dmpl_ros.observation import Observation
 from dmpl_ros.recordings import messages
 from dmpl_ros.recordings.localiser import poses_at
 from dmpl_ros.recordings.smoothing import sampled_rows
+from dmpl_ros.sim.buildings import box
 from dmpl_ros.sim.drivers import Driver
 from dmpl_ros.sim.episodes import Run
 from dmpl_ros.sim.world import World
+from testbed.gazebo_worlds import ROOT, Box, plan_of, write_world
 
-ROOT = Path(__file__).parents[1]
 BODY_RADIUS = 0.18
-# Physics stops the body at the surface, and the true pose is only heard every 40 ms.
-TOUCHING = BODY_RADIUS + 0.01
-LONGEST_DRIVE = 120.0
-PATIENCE = 400.0
-
-
-def plan_of(name: str) -> World:
-    """Read the obstacles and the finish line out of one of the worlds."""
-    tree = ElementTree.parse(ROOT / "worlds" / f"{name}.sdf")
-
-    def pose_of(element: ElementTree.Element) -> Pose:
-        return as_pose(np.array(element.findtext("pose", "").split(), float)[[0, 1, 5]])
-
-    walls, posts = [], []
-    for link in tree.iterfind("world/model[@name='obstacles']/link"):
-        if size := link.findtext("collision/geometry/box/size"):
-            half = np.array(size.split()[:2], float) / 2
-            corners = transform_points(pose_of(link), half * [(1, 1), (-1, 1), (-1, -1), (1, -1), (1, 1)])
-            walls.append(np.hstack([corners[:-1], corners[1:]]))
-        else:
-            posts.append((*pose_of(link)[:2], float(link.findtext("collision/geometry/cylinder/radius", ""))))
-    (finish,) = tree.iterfind("world/frame[@name='finish']")
-    return World(np.vstack(walls), np.array(posts), finish=pose_of(finish))
+# Physics stops the body at the surface, so a smaller gap than this counts as contact.
+TOUCHING = 0.01
+LONGEST_DRIVE = 150.0
+PATIENCE = 1200.0
 
 
 class Session(Sandbox):
-    """Gazebo and its bridge, on this machine alone. Use it in a `with` block, for one drive."""
+    """Gazebo and its bridge, on this machine alone. Use it in a `with` block, for one drive.
 
-    def __init__(self, world: str) -> None:
+    Each session starts Gazebo afresh, so odometry begins from zero wherever the robot is put down.
+
+    Attributes:
+        truth: The true (time, x, y, yaw) since the drive began.
+        statuses: The controller's status messages.
+    """
+
+    def __init__(
+        self,
+        world: str | World,
+        robot: str = "differential",
+        start: Pose = (0.0, 0.0, 0.0),
+        boxes: Sequence[Box] = (),
+    ) -> None:
         super().__init__()
         self.environment |= {"GZ_IP": "127.0.0.1", "GZ_PARTITION": secrets.token_hex(8)}
-        self._name, self._world = world, plan_of(world)
-        self._truth: list[tuple[float, float, float, float]] = []
+        plan = plan_of(world) if isinstance(world, str) else world
+        added = [box(each.x, each.y, each.side, each.side) for each in boxes]
+        self._plan, self._robot = replace(plan, walls=np.vstack([plan.walls, *added])), ROBOTS[robot]
+        file = write_world(Path(self._folder.name, "world.sdf"), world, start, boxes)
+        stepper = [sys.executable, str(ROOT / "testbed" / "gazebo_stepper.py"), str(file)]
+        self._gazebo = [*with_robot(ROOT / "worlds", robot), *stepper]
         self._needed: list[subprocess.Popen[bytes]] = []
+        self._odometry = self.listen(Odometry, "odom")
+        self.statuses = self.listen(String, STATUS, LATCHED_QOS)
+        self.truth: list[tuple[float, float, float, float]] = []
+        self._steer: Callable[[Odometry], None] = lambda _: None
+        self.node.create_subscription(Odometry, "ground_truth", self._hear_truth, 100)
 
-    def _begin(self, start: Pose, **remap: str) -> None:
-        """Start Gazebo, and set the robot down at `start`."""
-        self.node.create_subscription(
-            Odometry,
-            "ground_truth",
-            lambda true: self._truth.append((messages.stamp(true), *messages.pose(true))),
-            100,
-        )
-        self._scans = self.listen(LaserScan, "scan")
-        self._needed += [
-            self.execute(gazebo_command(ROOT / "worlds", self._name, window=False)),
-            self.start("gazebo_bridge", remap=remap, config_file=ROOT / "config" / "gazebo_bridge.yaml"),
-        ]
-        self._wait(lambda: self._truth and self._scans, "Gazebo to start")
-        if any(start):
-            x, y, yaw = start
-            turn = f"z: {np.sin(yaw / 2)} w: {np.cos(yaw / 2)}"
-            request = f'name: "robot" position {{x: {x} y: {y}}} orientation {{{turn}}}'
-            types = ["--reqtype", "gz.msgs.Pose", "--reptype", "gz.msgs.Boolean", "--timeout", "30000"]
-            self.execute(
-                ["gz", "service", "-s", f"/world/{self._name}/set_pose", *types, "--req", request]
-            ).wait()
-            self._wait(lambda: np.allclose(self._truth[-1][1:], start, atol=0.01), "the robot to be set down")
-        self._let_pass(0.3)
-        del self._truth[:-1]
-
-    def teach(self, driver: Driver, directory: Path, start: Pose = (0.0, 0.0, 0.0)) -> Run:
-        """Record `driver` until it is done or across the finish line."""
-        self._needed.append(self.start("recorder", directory=directory))
-        self._begin(start, cmd_vel="cmd_vel_teleop")
+    def teach(self, driver: Driver, directory: Path, by_lidar: bool = False) -> Run:
+        """Record `driver` until it is done or across the finish line. It steers by the true pose."""
+        self._add("recorder", directory=directory, **self._robot.sensing)
+        self._connect(cmd_vel="cmd_vel_teleop")
+        scans = self.listen(LaserScan, "scan") if by_lidar else None
         teleop = self.node.create_publisher(Twist, "cmd_vel_teleop", 10)
-        self._wait(lambda: teleop.get_subscription_count() == 2, "the bridge and the recorder to listen")
+        self.wait(lambda: teleop.get_subscription_count() == 2, "the bridge and the recorder to listen")
+        self.wait(lambda: scans != [], "a scan")
         self.call("recorder_node/start")
+        self.let_pass(0.5)
 
-        def steer(odometry: Odometry) -> None:
-            points = messages.scan_points(self._scans[-1], Mount())
-            seen = Observation(
-                messages.stamp(odometry), messages.pose(odometry), messages.twist(odometry), points
-            )
-            command = Twist()
-            command.linear.x, command.angular.z = driver.command(seen)
-            teleop.publish(command)
+        def steer(true: Odometry) -> None:
+            points = messages.scan_points(scans[-1], Mount()) if scans else None
+            seen = Observation(messages.stamp(true), messages.pose(true), messages.twist(true), points)
+            teleop.publish(command_message(Twist, driver.command(seen), self.node))
 
-        self.node.create_subscription(Odometry, "odom", steer, 1)
-        self._wait(lambda: driver.done or self._is_over(), "the scripted drive")
+        del self.truth[:-1]
+        self._steer = steer
+        self.wait(lambda: driver.done or self._is_over(), "the scripted drive")
         self.call("recorder_node/stop")
         return self._run(None)
 
-    def drive(self, model: Path, start: Pose = (0.0, 0.0, 0.0)) -> Run:
-        """Let `controller_node` drive until it stops for good or crosses the finish line."""
-        statuses = self.listen(String, STATUS, LATCHED_QOS)
-        controller = self.start("controller", use_sim_time=True)
-        self._needed += [controller, self.start("reward_server", model=model)]
-        self._wait(lambda: "Loaded a" in self.output(controller), "the controller to take the model")
-        self._begin(start)
-        self._wait(lambda: self.call("controller_node/start").success, "the controller to start")
-        self._wait(lambda: any(each.data != Status.IDLE for each in statuses), "the controller to answer")
-        del self._truth[:-1]
-        self._wait(lambda: Status(statuses[-1].data).holds or self._is_over(), "the end of the drive")
-        if not self._is_over():
-            self._let_pass(0.5)
-        return self._run(Status(statuses[-1].data))
+    def serve(self, model: Path, **parameters: Any) -> None:
+        """Start the reward server and the controller, and wait until the robot is ready to be started."""
+        self._add("reward_server", model=model)
+        robot = self._robot.sensing | self._robot.body
+        self._add("controller", use_sim_time=True, **robot, **parameters)
+        loaded = self.listen(DiagnosticStatus, LOADED, LATCHED_QOS)
+        self.wait(lambda: loaded, "the controller to take the model")
+        # Any sooner, Gazebo would only slow a first compilation down.
+        self._connect()
 
-    def _wait(self, condition, what: str) -> None:
-        self.wait_for(condition, what, PATIENCE, *self._needed)
+    def drive(self, until: Callable[[], object] = lambda: False, goal: Pose | None = None) -> Run:
+        """Let the controller drive until it stops for good, crosses the finish line, or `until` holds.
 
-    def _let_pass(self, seconds: float) -> None:
-        then = self._truth[-1][0] + seconds
-        self._wait(lambda: self._truth[-1][0] > then, "simulated time to pass")
+        Args:
+            goal: Where to go, in the odometry's frame. Without one, the controller is simply started.
+        """
+        self.wait(lambda: self.statuses, "the controller's status")
+        if goal:
+            goals = self.node.create_publisher(PoseStamped, "goal_pose", 1)
+            self.wait(goals.get_subscription_count, "the controller to listen for goals")
+            self.let_pass(0.5)
+            goals.publish(PoseStamped(header=self._odometry[-1].header, pose=pose_message(goal)))
+        elif not (reply := self.call("controller_node/start")).success:
+            raise DmplError(reply.message)
+        self.wait(lambda: self.status is not Status.IDLE, "the controller to set off")
+        del self.truth[:-1]
+        self.wait(lambda: self.status.holds or self._is_over() or until(), "the end of the drive")
+        if self.status.holds:
+            self.let_pass(0.5)
+        return self._run(self.status)
+
+    @property
+    def status(self) -> Status:
+        """The controller's latest status."""
+        return Status(self.statuses[-1].data) if self.statuses else Status.IDLE
+
+    def wait(self, condition: Callable[[], object], what: str) -> None:
+        """Wait for a condition, unless Gazebo or a node ends first."""
+        self.wait_for(lambda: condition() or not self._thread.is_alive(), what, PATIENCE, *self._needed)
+        assert self._thread.is_alive(), "a callback has failed"
+
+    def let_pass(self, seconds: float) -> None:
+        """Wait for this much simulated time."""
+        then = self.truth[-1][0] + seconds
+        self.wait(lambda: self.truth[-1][0] > then, "simulated time to pass")
+
+    def least_gap(self) -> float:
+        """Give how near the body has come to anything, looking every 0.01 s along its true path."""
+        truth = np.array(self.truth)
+        poses = poses_at(np.arange(truth[0, 0], truth[-1, 0], 0.01), truth[:, 0], truth[:, 1:])
+        middles = np.array([self._plan.clearance(x, y) for x, y, _ in poses])
+        if "footprint" not in self._robot.body:
+            return float(middles.min() - BODY_RADIUS)
+        corners = np.reshape(self._robot.body["footprint"], (-1, 2))
+        outline = World(np.hstack([corners, np.roll(corners, 1, axis=0)])).outline(TOUCHING)
+        near = poses[middles < middles.min() + np.hypot(*corners.T).max()]
+        return min(self._plan.clearance(x, y) for pose in near for x, y in transform_points(pose, outline))
+
+    def _add(self, name: str, **options: Any) -> None:
+        self._needed.append(self.start(name, **options))
+
+    def _connect(self, **remap: str) -> None:
+        self._needed.append(self.execute(self._gazebo))
+        self._add("gazebo_bridge", remap=remap, config_file=ROOT / "config" / self._robot.bridge)
+        # The first scan comes seconds after the rest, and time stands still while it is rendered.
+        kind, heard = PointCloud2 if "3d" in self._robot.bridge else LaserScan, Event()
+        self.node.create_subscription(kind, "scan", lambda _: heard.set(), 1, raw=True)
+        self.wait(lambda: self.truth and self._odometry and heard.is_set(), "Gazebo to start")
+        self.let_pass(0.3)
+
+    def _hear_truth(self, true: Odometry) -> None:
+        self.truth.append((messages.stamp(true), *messages.pose(true)))
+        self._steer(true)
 
     def _is_over(self) -> bool:
-        return (
-            self._world.crossed(self._truth[-1][1:]) or self._truth[-1][0] - self._truth[0][0] > LONGEST_DRIVE
-        )
+        return self._plan.crossed(self.truth[-1][1:]) or self.truth[-1][0] - self.truth[0][0] > LONGEST_DRIVE
 
     def _run(self, status: Status | None) -> Run:
-        truth = np.array(self._truth)
-        known, poses = truth[:, 0], truth[:, 1:]
-        time = np.arange(known[0], known[-1], SAMPLE_PERIOD)
-        motion = sampled_rows(time, known, poses)[1][:, ::2]
-        drive = Demonstration(time, poses_at(time, known, poses), motion, source=self._name, frame="world")
-        touched = any(self._world.clearance(x, y) < TOUCHING for x, y, _ in poses)
-        return Run(drive, touched, any(self._world.crossed(as_pose(each)) for each in poses), status)
+        truth = np.array(self.truth)
+        time = np.arange(truth[0, 0], truth[-1, 0], SAMPLE_PERIOD)
+        wheels = np.array([(messages.stamp(each), *messages.pose(each)) for each in self._odometry])
+        crossed = any(self._plan.crossed(each[1:]) for each in self.truth)
+        drive, recording = _resampled(time, truth, "world"), _resampled(time, wheels, "odom")
+        return Run(drive, recording, self.least_gap() < TOUCHING, crossed, status)
+
+
+def _resampled(time: Array, rows: Array, frame: str) -> Demonstration:
+    known, poses = rows[:, 0], rows[:, 1:]
+    motion = sampled_rows(time, known, poses)[1]
+    return Demonstration(time, poses_at(time, known, poses), motion[:, ::2], vy=motion[:, 1], frame=frame)

@@ -1,18 +1,20 @@
 """`gazebo_bridge_node`: a stand-in for ros_gz_bridge on machines that have Gazebo's Python bindings only."""
 
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import TransformStamped
+from sensor_msgs.msg import PointField
 from std_msgs.msg import Header
 
 from dmpl_ros.errors import DmplError, SettingsError
 from dmpl_ros.nodes.base import DmplNode, run
 from dmpl_ros.nodes.topics import ODOMETRY, SCAN, TWIST, TWIST_STAMPED, message_class
+from dmpl_ros.recordings.clouds import CLOUD
 from dmpl_ros.settings.gazebo import BridgeSettings
 from dmpl_ros.settings.parameter_file import load_yaml
 
@@ -21,7 +23,7 @@ _RELEASES = (("transport14", "msgs11"), ("transport13", "msgs10"))
 _QUEUE = 10
 
 
-def _copy(source: Any, target: Any, names: str = "xyz") -> None:
+def _copy(source: Any, target: Any, names: Iterable[str] = "xyz") -> None:
     for name in names:
         setattr(target, name, getattr(source, name))
 
@@ -61,6 +63,16 @@ def _scan(gz: Any, ros: Any) -> None:
     ros.ranges = array("f", gz.ranges[middle_row : middle_row + gz.count])
 
 
+def _cloud(gz: Any, ros: Any) -> None:
+    ros.header, ros.data = _header(gz), array("B", gz.data)
+    _copy(gz, ros, ("height", "width", "point_step", "row_step", "is_bigendian", "is_dense"))
+    # Both list the same data types in the same order, but ROS counts them from 1.
+    ros.fields = [
+        PointField(name=each.name, offset=each.offset, datatype=each.datatype + 1, count=each.count)
+        for each in gz.field
+    ]
+
+
 def _transforms(gz: Any, ros: Any) -> None:
     for pose in gz.pose:
         link = TransformStamped(header=_header(pose), child_frame_id=_labels(pose).get("child_frame_id", ""))
@@ -74,6 +86,7 @@ _CONVERSIONS: dict[tuple[str, str, str], Callable[[Any, Any], None]] = {
     ("GZ_TO_ROS", "gz.msgs.Clock", "rosgraph_msgs/msg/Clock"): _clock,
     ("GZ_TO_ROS", "gz.msgs.Odometry", ODOMETRY): _odometry,
     ("GZ_TO_ROS", "gz.msgs.LaserScan", SCAN): _scan,
+    ("GZ_TO_ROS", "gz.msgs.PointCloudPacked", CLOUD): _cloud,
     ("GZ_TO_ROS", "gz.msgs.Pose_V", "tf2_msgs/msg/TFMessage"): _transforms,
     ("ROS_TO_GZ", "gz.msgs.Twist", TWIST): _twist,
     ("ROS_TO_GZ", "gz.msgs.Twist", TWIST_STAMPED): _twist,
@@ -82,6 +95,7 @@ _MODULES = {
     "Clock": "clock",
     "Odometry": "odometry",
     "LaserScan": "laserscan",
+    "PointCloudPacked": "pointcloud_packed",
     "Pose_V": "pose_v",
     "Twist": "twist",
 }
