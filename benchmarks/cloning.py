@@ -46,6 +46,15 @@ def _network(weights: list[Array], biases: list[Array], inputs: Array) -> Array:
     return inputs @ weights[-1] + biases[-1]
 
 
+def fitted_network(inputs: Array, targets: Array, layers: tuple[int, ...], decay: float) -> Callable:
+    """Train an MLP on standardised rows, and give the function that it computes."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        network = MLPRegressor(hidden_layer_sizes=layers, alpha=decay, max_iter=300, random_state=0)
+        network.fit(inputs, targets)
+    return partial(_network, network.coefs_, network.intercepts_)
+
+
 def _act(describe: Policy, regress: Callable[[Array], Array], x: Array, y: Array, *seen: Any) -> Array:
     return y[0] + y[1] * regress((describe(*seen) - x[0]) / x[1])
 
@@ -69,12 +78,7 @@ def candidates(drives: Sequence[Demonstration]) -> Iterator[tuple[str, Policy]]:
             regress = partial(_nearest, cKDTree(inputs), targets, count)
             yield f"k-NN k={count}, {len(x[0])} inputs", partial(_act, describe, regress, x, y)
         for layers, decay in product(((64,), (64, 64)), (0.01, 1.0)):
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", ConvergenceWarning)
-                network = MLPRegressor(
-                    hidden_layer_sizes=layers, alpha=decay, max_iter=300, random_state=0
-                ).fit(inputs, targets)
-            regress = partial(_network, network.coefs_, network.intercepts_)
+            regress = fitted_network(inputs, targets, layers, decay)
             yield f"MLP {layers} decay={decay}, {len(x[0])} inputs", partial(_act, describe, regress, x, y)
 
 

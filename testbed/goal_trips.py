@@ -1,7 +1,7 @@
 """Trips to goals in buildings, by a robot whose odometry drifts and which has an outside localiser."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dmpl_ros import Controller, Demonstration, Model, Observation
+from dmpl_ros.evaluation.metrics import variational_distance
 from dmpl_ros.geometry import IDENTITY, Array, as_pose, compose_pose, relative, relative_pose
 from dmpl_ros.settings.simulation import RobotSettings
 from dmpl_ros.sim.episodes import Run, demonstrate, drive
@@ -29,6 +30,8 @@ _PATH_CLEARANCE = 0.35
 _LOCALISER_PERIOD, _LOCALISER_NOISE = 0.5, (0.02, 0.02, 0.005)
 # A trip has arrived if it finishes this near to the goal, in metres and radians, by its true pose.
 _ARRIVED = 0.25, 0.25
+# Anything further away than this, in metres, counts as this far in a comparison of styles.
+_FAR = 2.0
 
 
 class Trip(NamedTuple):
@@ -109,4 +112,30 @@ def arrived(run: Run, goal: Array) -> bool:
         run.succeeded
         and math.hypot(x, y) <= _ARRIVED[0]
         and abs(math.remainder(yaw, math.tau)) <= _ARRIVED[1]
+    )
+
+
+def habits(runs: Iterable[Run]) -> Array:
+    """Give (N, 4) the room to the right, to the left and all round, and the speed, while under way.
+
+    The first and the last metre of each run are left out, since the goal's heading decides them.
+    """
+    rows = []
+    for run in runs:
+        (x, y), along = (
+            run.drive.points.astype(float).T,
+            np.hypot(*np.diff(run.drive.pose[:, :2], axis=0).T).cumsum(),
+        )
+        sides = (-y > 2 * np.abs(x), y > 2 * np.abs(x), ~np.isnan(x))
+        rooms = [np.hypot(x, y).min(axis=0, initial=_FAR, where=each) for each in sides]
+        rows.append(
+            np.column_stack([*rooms, run.drive.action[:, 0]])[1:][(along > 1) & (along < along[-1] - 1)]
+        )
+    return np.vstack(rows)
+
+
+def style_distance(first: Array, second: Array) -> float:
+    """Give the mean variational distance of two `habits`: in left with right, and in room with speed."""
+    return float(
+        np.mean([variational_distance(first[:, each], second[:, each]) for each in ([0, 1], [2, 3])])
     )

@@ -46,7 +46,9 @@ def _route() -> None:
 
 
 def _style() -> None:
-    model = fit(teach_style("clutter", count=2), "lidar")
+    drives = teach_style("clutter", count=2)
+    Controller(fit(drives, "goal")).warm_up()
+    model = fit(drives, "lidar")
     Controller(model).warm_up()
     _report(model)
 

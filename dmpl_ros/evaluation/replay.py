@@ -18,6 +18,7 @@ from dmpl_ros.settings.control import ControllerSettings
 AGREEMENT = 0.25
 _SMOOTHING_ROWS = 5
 _STOPPING_ROWS = 30
+_PATH_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,9 @@ def replay(model: Model, recorded: Demonstration, control: Mapping[str, Any]) ->
     for row in with_progress(range(count), "replaying"):
         if row and drive.time[row] - drive.time[row - 1] > 1.5 * SAMPLE_PERIOD:
             controller.pause()
+        # A goal model is told where the person went next.
+        if model.features.mission == "goal" and row % _PATH_ROWS == 0:
+            controller.follow(drive.pose[row:, :2])
         # The drive is in the model's frame already.
         decision = controller.step(replace(drive.observation(row), correction=IDENTITY))
         lost = decision.status in (Status.FAR_FROM_ROUTE, Status.STRAYED, Status.UNSUITABLE_SENSOR)

@@ -9,6 +9,7 @@ import numpy as np
 from dmpl_ros.control.controller import Controller
 from dmpl_ros.control.decision import Status
 from dmpl_ros.demonstration import SAMPLE_PERIOD
+from dmpl_ros.evaluation.goal_trials import to_goal
 from dmpl_ros.evaluation.route_trials import RouteTrials
 from dmpl_ros.evaluation.trial import SUCCESS, Trial, outcome_of
 from dmpl_ros.features.road import ROADS, Road
@@ -53,7 +54,11 @@ def _in_world(controller: Controller, seed: int, settings: EvaluateSettings, rob
     kind = kinds[(seed - settings.seed) % len(kinds)].strip()
     world = make_world(kind, seed)
     time = max(crossing_time(world), 2 * world.length / max(controller.limits.top_speed, 0.05))
-    run = drive(controller, SimulatedRobot(world.start, world, robot, seed), time)
+    simulated = SimulatedRobot(world.start, world, robot, seed)
+    if controller.model.features.mission == "goal":
+        run = to_goal(controller, simulated, world, time, seed)
+        return Trial(kind, seed, run.drive, outcome_of(run, run.succeeded), world=world)
+    run = drive(controller, simulated, time)
     # A map has no finish line: there it is enough to keep going.
     roamed = not world.finish and run.status is Status.DRIVING and run.drive.path_length > world.length
     return Trial(kind, seed, run.drive, outcome_of(run, run.crossed or roamed), world=world)

@@ -18,7 +18,8 @@ class EvaluateSettings(Settings):
     seed: int = setting(1000, "The first run's seed, which picks its world and noise.", low=0, high=2**31)
     worlds: str = setting(
         "corridor,clutter",
-        "For lidar models, comma-separated: corridor, clutter, hall, doorways, moving, post, a map's YAML.",
+        "For lidar and goal models, with commas between: corridor, clutter, hall, doorways, moving, post, or"
+        " a map's YAML file.",
     )
     params_file: str = setting("", "A parameter file with settings for the controller.")
     max_error: float | None = setting(

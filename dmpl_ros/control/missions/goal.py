@@ -16,11 +16,10 @@ from dmpl_ros.errors import DmplError
 from dmpl_ros.features.goal.course import Course
 from dmpl_ros.features.goal.features import GoalFeatures
 from dmpl_ros.geometry import Array, Pose, compose_pose
+from dmpl_ros.lidar import Views
 from dmpl_ros.model.experience import SNIPPET_PERIOD, SNIPPET_STEPS
 
 _NO_GOAL = "The robot has no goal. Send it one, or a path to follow."
-# Some candidates keep to the course at these shares of the top speed, so that one always fits a narrow gap.
-_PURSUIT_SPEEDS = np.array([0.12, 0.25, 0.45, 0.7, 1.0])
 
 
 class GoalMission(Mission):
@@ -30,7 +29,8 @@ class GoalMission(Mission):
         super().__init__(setup)
         assert isinstance(setup.model.features, GoalFeatures)
         self._features, self._journey, self.is_errand = setup.model.features.for_run(), journey, bool(journey)
-        self._errors = np.empty((0, 0))
+        self._errors = self._taught = np.empty((0, 0))
+        self._suitable_view: Views | None = None
         self._critics = [
             LearnedReward(setup, self._states),
             Headway(setup, self._features.slow_pace, lambda: self._errors),
@@ -68,30 +68,31 @@ class GoalMission(Mission):
     def aim(self, now: Situation) -> Aim:
         if not (journey := self._journey):
             return Aim(halt=Standstill(Status.NO_GOAL, _NO_GOAL))
-        if objection := self._features.objection(now.observation):
-            raise Standstill(Status.UNSUITABLE_SENSOR, objection)
+        if now.observation.view != self._suitable_view:
+            if objection := self._features.objection(now.observation):
+                raise Standstill(Status.UNSUITABLE_SENSOR, objection)
+            self._suitable_view = now.observation.view
         next_up = journey.next_up(self.setup, now, self._features.slow_pace)
         self.progress, self.remaining = journey.progress, journey.remaining
         # The place of the robot's nose changes with turning on the spot too.
-        self.checker.anywhere(compose_pose(now.pose, (0.5, 0.0, 0.0))[:2], now.elapsed)
+        self.checker.anywhere(compose_pose(now.observation.pose, (0.5, 0.0, 0.0))[:2], now.elapsed)
         return self.along(now, next_up) if isinstance(next_up, Course) else next_up
 
     def along(self, now: Situation, course: Course) -> Aim:
         """Say how to drive along an open course."""
-        self._features.course, motion, settings = course, self.setup.motion, self.setup.settings
-        snippets, self.familiarity = self.setup.model.experience.recall(self._features.state(now.observation))
-        if self.familiarity < settings.min_familiarity:
-            return Aim(halt=Standstill(*UNFAMILIAR))
-        limits, (v, _, w) = motion.limits, motion.velocities(now.action).tolist()
-        under_way = np.array(
-            [v, w, limits.max_acceleration, limits.max_turn_acceleration, limits.max_turn_rate]
-        )
+        features, motion, settings = self._features, self.setup.motion, self.setup.settings
         steps = math.ceil(settings.horizon / SNIPPET_PERIOD)
-        pursuits = course.pursuits(
-            now.pose, under_way, limits.max_speed * _PURSUIT_SPEEDS, SNIPPET_PERIOD, steps
+        if course is not features.course:
+            features.course = course
+            snippets, self.familiarity = self.setup.model.experience.recall(features.state(now.observation))
+            self._taught = snippets[:, np.minimum(np.arange(steps), SNIPPET_STEPS - 1)]
+        if (self.familiarity or 0.0) < settings.min_familiarity:
+            return Aim(halt=Standstill(*UNFAMILIAR))
+        velocity = motion.velocities(now.action)
+        pursuits = motion.actions_for(
+            course.pursuits(now.pose, velocity, motion.limits, SNIPPET_PERIOD, steps)
         )
-        taught = snippets[:, np.minimum(np.arange(steps), SNIPPET_STEPS - 1)]
-        return Aim(self._critics, np.concatenate([motion.actions_for(pursuits).transpose(1, 2, 0), taught]))
+        return Aim(self._critics, np.concatenate([pursuits.transpose(1, 2, 0), self._taught]))
 
     def _states(self, now: Situation, rollouts: Rollouts) -> tuple[Array, Array]:
         states = self._features.states(rollouts.poses, rollouts.times, now.observation)

@@ -42,7 +42,7 @@ class Arrival:
             return (
                 self._turn(setup, now, pace, slack * _ON_HEADING) if motion.is_at_rest(now.action) else Aim()
             )
-        if max(distance, remaining - GOAL_TOLERANCE) > _APPROACH + stopping_distance(speed, motion):
+        if max(distance, remaining - _APPROACH) > _APPROACH + stopping_distance(speed, motion):
             return None
         for short in (each for each in _SHORT_BY if each < distance):
             place = self.goal[:2] + (now.pose[:2] - self.goal[:2]) * short / distance

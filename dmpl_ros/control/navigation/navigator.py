@@ -14,7 +14,9 @@ from dmpl_ros.geometry import Array, Pose, transform_points
 from dmpl_ros.lidar import each_view
 
 # The seconds after which the course is laid afresh, a scan is added to the map, and a shorter way is sought.
-_COURSE_PERIOD, _MAP_PERIOD, _SHORTCUT_PERIOD = 0.25, 0.5, 4.0
+_COURSE_PERIOD, _MAP_PERIOD, _SHORTCUT_PERIOD = 0.5, 0.5, 4.0
+# A fast robot has its course laid afresh sooner, after this many metres.
+_COURSE_DISTANCE = 0.3
 # A way that is still open is only given up for one that is shorter by this share.
 _WORTH_CHANGING = 0.2
 # A way is planned again when an obstacle turns out to be this many metres nearer to it than was thought.
@@ -46,11 +48,11 @@ class Navigator:
         self._lookahead = max(LOOKAHEAD, setup.motion.limits.top_speed * settings.horizon + 1.0)
         self._leeway = max(settings.max_route_distance, 2 * SPACING)
         self._course: Course | None = None
-        self._course_age = math.inf
+        self._course_age, self._laid_at = math.inf, (0.0, 0.0)
 
     @property
     def remaining(self) -> float | None:
-        """The metres that are left, as far as is known."""
+        """The metres that were left when the course was laid, as far as is known."""
         return self._way.remaining if self._way else None
 
     def continuing(self, earlier: "Navigator") -> "Navigator":
@@ -81,9 +83,9 @@ class Navigator:
     def _lay_course(self, now: Situation, way: Way) -> bool:
         """Tell whether that was due."""
         position, self._course_age = now.pose[:2], self._course_age + now.elapsed
-        stretch = way.advance(position, self._lookahead)
-        if self._course_age < _COURSE_PERIOD - 1e-6:
+        if self._course_age < _COURSE_PERIOD and math.dist(position, self._laid_at) < _COURSE_DISTANCE:
             return False
+        stretch, self._laid_at = way.advance(position, self._lookahead), position
         obstacles = self._remembered(
             self._setup.obstacles.memory, now.observation.pose, self._lookahead + 3.0
         )
@@ -93,7 +95,7 @@ class Navigator:
         return True
 
     def _remembered(self, memory: Memory, pose: Pose, reach: float) -> Array:
-        places, sure, _ = memory.within(reach * self._setup.settings.check_obstacles)
+        places, sure, _ = memory.within(reach)
         return np.vstack([transform_points(pose, places[:sure, :2]), self._closed])
 
 

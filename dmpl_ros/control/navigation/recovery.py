@@ -39,7 +39,7 @@ class Recovery:
         self, setup: Setup, now: Situation, navigator: Navigator, course: Course, pace: float
     ) -> Aim | None:
         """Say what to do in place of driving on, if anything. `pace` is the teacher's slow speed."""
-        position, motion = now.pose[:2], setup.motion
+        position, motion = now.observation.pose[:2], setup.motion
         self._stalled_for += now.elapsed
         if math.dist(position, self._place) > _STALL_SHARE * _STALL_TIME * min(pace, 0.5):
             self._place, self._stalled_for, self._may_turn = position, 0.0, True
@@ -55,7 +55,9 @@ class Recovery:
         tries = sum(math.dist(position, each) < _SAME_PLACE for each in self._tries)
         self._tries.append(position)
         self._stalled_for, self._may_turn = 0.0, False
-        if tries >= _MOST_TRIES * (1 + (motion.sharpest < math.inf)):
+        is_cornered = has_stalled and abs(error) > _FACING_AWAY
+        most = _TRIES_BEFORE_CLOSING if is_cornered else _MOST_TRIES
+        if tries > most * (1 + (motion.sharpest < math.inf)):
             reason = (
                 "The robot has tried again and again to get on from here. Drive it to where it has more room."
             )
@@ -63,9 +65,10 @@ class Recovery:
                 "" if motion.limits.min_speed else " It backs out by itself only if a lesson shows reversing."
             )
             raise Standstill(Status.NO_PROGRESS, reason + advice)
-        if has_stalled and tries % _TRIES_BEFORE_CLOSING == _TRIES_BEFORE_CLOSING - 1:
+        is_held_up = has_stalled and not is_cornered
+        if is_held_up and tries % _TRIES_BEFORE_CLOSING == _TRIES_BEFORE_CLOSING - 1:
             ahead = (setup.obstacles.footprint.radius + 0.15, 0.0, 0.0)
             navigator.close(np.array(compose_pose((*position, now.pose[2] - error), ahead)[:2]))
             return Aim()
-        self._manoeuvre = onto_course(setup, now, course, pace, has_stalled and abs(error) < _FACING_AWAY)
+        self._manoeuvre = onto_course(setup, now, course, pace, is_held_up)
         return Aim()

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from dmpl_ros.compiled import bearing, compiled, inlined, wrapped
+from dmpl_ros.compiled import bearing, compiled, cos_sin, inlined, wrapped
 from dmpl_ros.features.goal.grid import BERTH, CELL, Grid
 from dmpl_ros.features.goal.marching import COST, EAST, NORTH, finish_line, march
 from dmpl_ros.features.goal.way import SPACING
-from dmpl_ros.geometry import Array
+from dmpl_ros.geometry import Array, Pose
+from dmpl_ros.motion.limits import Limits
 
 LOOKAHEAD = 4.0
 LEEWAY = 1.5
@@ -18,6 +19,11 @@ GOAL_TOLERANCE = 0.25
 _FRINGE = 0.3
 # The finish line's half width is at most this share of its distance from the robot, and from the goal.
 _SPLAY = 0.4
+# These are shares of the top speed.
+_PURSUIT_SPEEDS = (0.12, 0.25, 0.45, 0.7, 1.0)
+# Cutting a corner of the path may save this many metres.
+_SHORT_CUT = 0.35
+_FEWEST_POINTS = 8
 _TANGENT_POINTS = 4
 _RETREAT_POINTS = 5
 _AROUND_GOAL = CELL / 2 * (np.indices((9, 9)).reshape(2, -1).T - 4.0)
@@ -26,7 +32,7 @@ _AROUND_GOAL = _AROUND_GOAL[np.hypot(*_AROUND_GOAL.T) <= GOAL_TOLERANCE - CELL /
 
 
 class Course:
-    """Leads round obstacles to a line across the path, as far along a stretch of it as can be reached.
+    """Leads round obstacles to a line across the path, a few metres on or just round its next corner.
 
     Ending at a line, and not at a point, leaves it to the lessons where in a corridor to drive.
 
@@ -55,7 +61,10 @@ class Course:
         self.grid = grid = Grid.around(spine, reach + 2 * CELL, obstacles, radius + BERTH)
         strayed, local = grid.to(spine, reach + CELL) - np.float32(leeway), stretch - grid[:2]
         self._goal, self.open_for = (math.inf, math.inf), math.inf
-        for last in range(len(stretch) - 1, -1, -_RETREAT_POINTS):
+        # Where an obstacle covers the finish line, one further on will do, or else one before it.
+        first = _before_bend(stretch)
+        further = range(len(stretch) - 1, first, -_RETREAT_POINTS)[::-1]
+        for last in (first, *further, *range(first - _RETREAT_POINTS, -1, -_RETREAT_POINTS)):
             left = beyond + (len(stretch) - 1 - last) * SPACING
             if left:
                 x, y = local[last].tolist()
@@ -70,7 +79,7 @@ class Course:
             self._field = march(grid.distances, strayed, _FRINGE, radius, seeds)
             if self.costs(np.array([position]))[0] < math.inf:
                 self._goal = self._goal if left else tuple(local[last].tolist())
-                self.open_for = math.inf if last == len(stretch) - 1 else last * SPACING
+                self.open_for = math.inf if last >= first else last * SPACING
                 return
         self.open_for = 0.0
 
@@ -85,22 +94,28 @@ class Course:
         """
         return _errors(self._field, self.grid.x, self.grid.y, *self._goal, poses)
 
-    def error(self, pose: tuple[float, float, float]) -> float:
+    def error(self, pose: Pose) -> float:
         """Give the same for one pose."""
         return float(self.errors(np.array(pose).reshape(3, 1, 1))[0, 0])
 
-    def pursuits(
-        self, pose: tuple[float, ...], motion: Array, speeds: Array, period: float, steps: int
-    ) -> Array:
-        """Give the (3, N, steps) velocities with which a plain tracker would keep to the course.
+    def pursuits(self, pose: Pose, velocity: Array, limits: Limits, period: float, steps: int) -> Array:
+        """Give the (3, N, steps) velocities with which trackers, slow to fast, would keep to the course.
 
-        Args:
-            motion: The present speed and turn rate, the most by which each changes in a second, and
-                the highest turn rate.
-            speeds: (N,) the speed of each.
+        They are offered to the reward as candidates, so that some candidate always fits a narrow gap.
         """
-        x, y, yaw = pose
-        return _pursuits(self._field, x - self.grid.x, y - self.grid.y, yaw, motion, speeds, period, steps)
+        start = pose[0] - self.grid.x, pose[1] - self.grid.y, pose[2]
+        rates = limits.max_acceleration, limits.max_turn_acceleration, limits.max_turn_rate
+        return _pursuits(self._field, start, velocity, limits.max_speed, rates, period, steps)
+
+
+@compiled
+def _before_bend(stretch: Array) -> int:
+    """Give the last point to which the straight line is hardly a short cut."""
+    for i in range(_FEWEST_POINTS, len(stretch)):
+        chord = math.sqrt((stretch[i, 0] - stretch[0, 0]) ** 2 + (stretch[i, 1] - stretch[0, 1]) ** 2)
+        if i * SPACING - chord > _SHORT_CUT:
+            return i
+    return len(stretch) - 1
 
 
 @inlined
@@ -132,18 +147,24 @@ def _errors(field: Array, x: float, y: float, goal_x: float, goal_y: float, pose
 
 @compiled
 def _pursuits(
-    field: Array, x: float, y: float, yaw: float, motion: Array, speeds: Array, period: float, steps: int
+    field: Array,
+    start: Pose,
+    velocity: Array,
+    top_speed: float,
+    rates: tuple[float, float, float],
+    period: float,
+    steps: int,
 ) -> Array:
-    velocities, tick = np.zeros((3, len(speeds), steps)), period / 2
-    for n in range(len(speeds)):
-        at_x, at_y, heading, v, w = x, y, yaw, motion[0], motion[1]
+    velocities, tick = np.zeros((3, len(_PURSUIT_SPEEDS), steps)), period / 2
+    speed_change, turn_change, top_turn_rate = rates[0] * tick, rates[1] * tick, rates[2]
+    for n in range(len(_PURSUIT_SPEEDS)):
+        (x, y, yaw), v, w, speed = start, velocity[0], velocity[2], top_speed * _PURSUIT_SPEEDS[n]
         for t in range(2 * steps):
-            cos, sin = math.cos(heading), math.sin(heading)
-            error = _error(field, at_x + 0.2 * v * cos, at_y + 0.2 * v * sin, heading + 0.1 * w)
-            wanted_v = speeds[n] * max(1 - error * error, 0.0)
-            wanted_w = min(max(-(1.5 + 2.5 * speeds[n]) * error, -motion[4]), motion[4])
-            v += min(max(wanted_v - v, -motion[2] * tick), motion[2] * tick)
-            w += min(max(wanted_w - w, -motion[3] * tick), motion[3] * tick)
-            at_x, at_y, heading = at_x + v * tick * cos, at_y + v * tick * sin, heading + w * tick
+            cos, sin = cos_sin(yaw)
+            error = _error(field, x + period * v * cos, y + period * v * sin, yaw + tick * w)
+            wanted_w = min(max(-(1.5 + 2.5 * speed) * error, -top_turn_rate), top_turn_rate)
+            v += min(max(speed * max(1 - error * error, 0.0) - v, -speed_change), speed_change)
+            w += min(max(wanted_w - w, -turn_change), turn_change)
+            x, y, yaw = x + v * tick * cos, y + v * tick * sin, yaw + w * tick
             velocities[0, n, t // 2], velocities[2, n, t // 2] = v, w
     return velocities

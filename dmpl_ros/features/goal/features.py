@@ -54,12 +54,13 @@ class GoalFeatures(LidarFeatures):
     def controller_defaults(self) -> Mapping[str, Any]:  # type: ignore[override]
         """A slow robot looks ahead for longer, so that it sees as far."""
         step = round(float(np.clip(_VIEW / self.usual_pace, *_HORIZONS)) / _STEPS, 2)
-        timing = {"step": step, "horizon": _STEPS * step, "random_hold": _STEPS * step, "rollouts": 96}
+        timing = {"step": step, "horizon": _STEPS * step, "random_hold": _STEPS * step, "discount": 0.8}
         return timing | {
             "min_familiarity": 0.0,
             "max_route_distance": LEEWAY,
             "patience": 10.0,
             "idle_cost": 6.0,
+            "rollouts": 96,
         }
 
     @classmethod
