@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[1]
 WALL_HEIGHT, WALL_THICKNESS = 2.0, 0.004
 # gazebo_stepper.py sets the pace, and takes two of these steps at a time.
 _PHYSICS = {"max_step_size": "0.025", "real_time_factor": "0"}
-# Wheels that only touch the floor fall 6 mm into it in the first step, and the casters then lift them.
+# A wheel that only just touches the floor can fall 6 mm into it in the first step, and is then too small.
 _SUNK = 0.0002
 
 
