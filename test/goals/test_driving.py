@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.driving import line, posts
-from support.goals import EXACT, assert_at, goal_lessons, goal_model, send, walls
+from support.driving import posts
+from support.goals import EXACT, REVERSING, assert_at, goal_lessons, goal_model, send, walls
 
 from dmpl_ros import Status, fit
 from dmpl_ros.evaluation.metrics import distances_to_paths
 from dmpl_ros.sim.buildings import box
+from dmpl_ros.sim.lessons import teach_style
 from dmpl_ros.sim.world import World
 from testbed import barn, goal_trips
 from testbed.goal_teachers import MANNERS, length_of
@@ -32,13 +33,26 @@ def test_it_leaves_a_dead_end_that_it_could_not_see_the_end_of():
 
 def test_it_backs_out_where_it_cannot_turn_but_only_if_reversing_was_taught():
     slot, body = walls([(-1.5, 0.33), (1, 0.33), (1, -0.33), (-1.5, -0.33)]), replace(EXACT, body_radius=0.2)
-    reversing = replace(line(1.0, -0.2), points=np.full((50, 120, 2), np.nan))
-    model = fit([*goal_lessons(), reversing], "goal")
+    model = fit([*goal_lessons(), REVERSING], "goal")
     assert_at(send(slot, (-3, 1), model=model, robot=body, footprint=barn.FOOTPRINT), (-3, 1))
     run = send(slot, (-3, 1), robot=body, footprint=barn.FOOTPRINT)
     assert run.status in (Status.NO_PROGRESS, Status.NO_WAY)
     assert "revers" in run.reason
     assert run.drive.action[:, 0].min() >= 0
+
+
+def test_a_car_shuffles_round_to_the_heading_and_an_omnidirectional_base_arrives():
+    car = replace(EXACT, wheels="ackermann")
+    reversing = replace(REVERSING, steering=np.zeros(50))
+    model = fit([*teach_style("hall", count=1, robot=car), reversing], "goal")
+    assert_at(send(OPEN, (3, 0, 1.5), model=model, robot=car), (3, 0, 1.5), within=0.15)
+    model = fit(goal_lessons(), "goal", motion="omni")
+    assert_at(send(OPEN, (2, 2, 0), model=model, robot=replace(EXACT, wheels="omni")), (2, 2, 0))
+
+
+def test_it_learns_from_a_real_keyboard_drive(third_party_data):
+    model = fit(third_party_data / "bags" / "neato_keyboard", "goal")
+    assert_at(send(World(box(1.5, 0, 0.5, 0.5)), (3, 0), model=model), (3, 0))
 
 
 def test_it_takes_a_door_that_is_narrower_than_any_in_the_lessons():

@@ -2,12 +2,10 @@
 
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.driving import line
-from support.goals import assert_at, goal_lessons, goal_model, send
+from support.goals import REVERSING, assert_at, goal_lessons, goal_model, send
 
 import dmpl_ros
 from dmpl_ros import Controller, DmplError, Model, Observation, Status, fit
@@ -44,7 +42,7 @@ def test_it_refuses_a_name_and_lessons_that_never_go_forwards():
     with pytest.raises(DmplError, match="no named places"):
         Controller(goal_model()).go_to("kitchen")
     with pytest.raises(DmplError, match="goes forwards"):
-        fit(replace(line(1.0, -0.2), points=np.full((50, 120, 2), np.nan)), "goal")
+        fit(REVERSING, "goal")
 
 
 def test_a_goal_outlasts_a_swap_and_progress_only_ends_at_one():

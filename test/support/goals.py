@@ -1,8 +1,10 @@
 """Goal models and small worlds that several test files use."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from support.driving import line
 
 from dmpl_ros import Controller, fit
 from dmpl_ros.settings.simulation import RobotSettings
@@ -14,6 +16,7 @@ from testbed.goal_trips import lessons
 
 # Goals are in odometry's frame, so tests without a localiser use a robot that does not drift.
 EXACT = RobotSettings(body_radius=0.22, random_drift=0.0, scan_rate=10.0)
+REVERSING = replace(line(1.0, -0.2), points=np.full((50, 120, 2), np.nan))
 
 
 @cache

@@ -17,6 +17,9 @@ _ON_THE_SPOT, _ON_HEADING = 0.06, 0.04
 # Where the goal is too tight, the robot stops short of it by the first of these distances that fits.
 _SHORT_BY = (0.0, 0.07, 0.14, 0.21)
 _MOST_SHUFFLES = 12
+# A car that cannot shuffle any nearer to the heading has arrived if it is within this many radians.
+_CARS_HEADING = 0.25
+_ARRIVED = Status.FINISHED, "The robot has arrived at the goal."
 
 
 class Arrival:
@@ -55,10 +58,14 @@ class Arrival:
         return Aim()
 
     def _turn(self, setup: Setup, now: Situation, pace: float, tolerance: float) -> Aim:
-        if len(self.goal) == 2 or abs(math.remainder(self.goal[2] - now.pose[2], math.tau)) <= tolerance:
-            return Aim(halt=Standstill(Status.FINISHED, "The robot has arrived at the goal."))
+        error = abs(math.remainder(self.goal[2] - now.pose[2], math.tau)) if len(self.goal) == 3 else 0.0
+        if error <= tolerance:
+            return Aim(halt=Standstill(*_ARRIVED))
         self._manoeuvre = onto_heading(setup, now, as_pose(self.goal), pace)
         self._shuffles += self._manoeuvre is not None
+        is_spent = not self._manoeuvre or self._shuffles > _MOST_SHUFFLES
+        if is_spent and setup.motion.sharpest < math.inf and error <= _CARS_HEADING:
+            return Aim(halt=Standstill(*_ARRIVED))
         self._waited = 0.0 if self._manoeuvre else self._waited + now.elapsed
         if self._waited > setup.settings.patience or self._shuffles > _MOST_SHUFFLES:
             reason = (

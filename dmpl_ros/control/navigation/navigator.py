@@ -17,6 +17,8 @@ from dmpl_ros.lidar import each_view
 _COURSE_PERIOD, _MAP_PERIOD, _SHORTCUT_PERIOD = 0.5, 0.5, 4.0
 # A fast robot has its course laid afresh sooner, after this many metres.
 _COURSE_DISTANCE = 0.3
+# Steps that are this many seconds apart have time to lay the course and to search as well.
+_ROOMY_PERIOD = 0.09
 # A way that is still open is only given up for one that is shorter by this share.
 _WORTH_CHANGING = 0.2
 # A way is planned again when an obstacle turns out to be this many metres nearer to it than was thought.
@@ -123,9 +125,19 @@ class Explorer(Navigator):
 
     def course(self, now: Situation) -> Course | None:
         self._map_age, self._way_age = self._map_age + now.elapsed, self._way_age + now.elapsed
+        is_busy = False
         if self._way and self._lay_course(now, self._way):
             self._is_spoilt |= self._is_surprised(self._way)
-        elif self._map_age >= _MAP_PERIOD:
+            is_busy = now.elapsed < _ROOMY_PERIOD
+        if not is_busy:
+            self._map_or_search(now)
+        is_shut = self._has_failed or (self._way and not self._course and self._course_age < math.inf)
+        self.shut_for = self.shut_for + now.elapsed if is_shut else 0.0
+        return None if is_shut else self._course
+
+    def _map_or_search(self, now: Situation) -> None:
+        """Do one such job a step, to keep steps short."""
+        if self._map_age >= _MAP_PERIOD:
             seen, self._map_age = now.observation, 0.0
             self._map.deciding = self._setup.obstacles.memory.deciding
             self._map.update(seen.time, seen.pose, seen.points, each_view(seen.view))
@@ -135,9 +147,6 @@ class Explorer(Navigator):
             near = self._remembered(self._setup.obstacles.memory, now.observation.pose, REACH)
             obstacles = np.vstack([near, self._remembered(self._map, self._map.pose, REACH)])
             self._search = Search(now.pose[:2], self.goal, obstacles, self._radius)
-        is_shut = self._has_failed or (self._way and not self._course and self._course_age < math.inf)
-        self.shut_for = self.shut_for + now.elapsed if is_shut else 0.0
-        return None if is_shut else self._course
 
     def close(self, place: Array) -> None:
         super().close(place)
