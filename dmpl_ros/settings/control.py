@@ -19,7 +19,12 @@ class ControllerSettings(Settings):
         choices=("none", "start"),
     )
     max_route_distance: float = setting(
-        1.0, "Refuse to start, or stop, this far from the demonstrated route.", unit="m", low=0.05, high=100
+        1.0,
+        "Refuse to start, or stop, this far from the demonstrated route. A goal model keeps this near to a"
+        " path that it is given.",
+        unit="m",
+        low=0.05,
+        high=100,
     )
     leeway: float = setting(
         0.1,

@@ -30,6 +30,14 @@ def test_it_stands_until_it_has_a_goal_and_after_that_is_dropped():
     assert controller.step(standing(0.5)).status is Status.NO_GOAL
 
 
+def test_it_does_not_set_off_for_what_is_in_another_frame():
+    controller = Controller(goal_model())
+    controller.go_to((5e5, 6e6))
+    assert controller.step(standing(0.0)).status is Status.NO_WAY
+    controller.follow([(30, 0), (35, 0)])
+    assert controller.step(standing(0.05)).status is Status.FAR_FROM_ROUTE
+
+
 def test_a_base_that_does_not_move_ends_the_errand():
     controller = Controller(goal_model(), patience=3.0)
     controller.go_to((5, 0))

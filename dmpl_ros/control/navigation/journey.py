@@ -15,6 +15,9 @@ from dmpl_ros.geometry import Array, transform_points
 
 # A request that ends within this many metres of the one before is the same journey, sent again.
 _SAME_GOAL = 0.3
+# An approach goes on if the goal moves by less than this, in metres and radians, as a localiser's noise does.
+_SAME_ARRIVAL = 0.08
+_LONGEST = 20_000.0
 _SHUT = "Obstacles shut the way. The robot goes on if it sees it open within {:g} s."
 _NO_WAY = "No way that is wide enough leads to the goal, or an obstacle stands on it. Give another goal."
 _PATH_SHUT = "Obstacles shut the path, and there is no way round within {:g} m of it. Give another path."
@@ -87,6 +90,10 @@ class Journey:
 
     def _set_off(self, setup: Setup, now: Situation) -> tuple[Navigator, Recovery, Arrival]:
         places, earlier = transform_points(now.frame, self._poses), self._earlier
+        if (length := np.hypot(*np.diff(places, axis=0, prepend=[now.pose[:2]]).T).sum()) > _LONGEST:
+            raise Standstill(
+                Status.NO_WAY, f"The goal is {length / 1000:.0f} km away. Check its frame and units."
+            )
         goal = np.append(places[-1], self._poses[-1, 2:] + now.frame[2])
         navigator = Navigator(setup, places) if self._is_path else Explorer(setup, places[-1])
         self._earlier, self._place = None, now.pose[:2]
@@ -94,5 +101,7 @@ class Journey:
             return navigator, Recovery(), Arrival(goal)
         before, recovery, arrival = earlier._parts
         self._covered = earlier._covered
-        is_same = goal.shape == arrival.goal.shape and np.allclose(goal, arrival.goal, 0, 0.02)
-        return navigator.continuing(before), recovery, arrival if is_same else Arrival(goal)
+        if goal.shape != arrival.goal.shape or not np.allclose(goal, arrival.goal, 0, _SAME_ARRIVAL):
+            arrival = Arrival(goal)
+        arrival.goal = goal
+        return navigator.continuing(before), recovery, arrival

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from dmpl_ros.control.decision import Standstill, Status
 from dmpl_ros.control.navigation.search import REACH, Search
 from dmpl_ros.control.obstacles.memory import Memory
 from dmpl_ros.control.situation import Setup, Situation
@@ -23,6 +24,7 @@ _ROOMY_PERIOD = 0.09
 _WORTH_CHANGING = 0.2
 # A way is planned again when an obstacle turns out to be this many metres nearer to it than was thought.
 _SURPRISE = 0.12
+_FURTHEST_FROM_PATH = 10.0
 # The robot waits when the path is shut within this many metres.
 _SHUT_WITHIN = 1.0
 # The map is kept for this many metres of driving, which is enough to search a large floor.
@@ -88,6 +90,9 @@ class Navigator:
         if self._course_age < _COURSE_PERIOD and math.dist(position, self._laid_at) < _COURSE_DISTANCE:
             return False
         stretch, self._laid_at = way.advance(position, self._lookahead), position
+        if (apart := math.dist(position, stretch[0])) > _FURTHEST_FROM_PATH:
+            reason = f"The robot is {apart:.0f} m from the path. Give one that begins nearer, or give a goal."
+            raise Standstill(Status.FAR_FROM_ROUTE, reason)
         obstacles = self._remembered(
             self._setup.obstacles.memory, now.observation.pose, self._lookahead + 3.0
         )
