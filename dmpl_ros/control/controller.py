@@ -68,6 +68,7 @@ class Controller:
             aim = run.mission.aim(now)
             count = rollouts or self.settings.rollouts
             plan = None if aim.seeds is None else run.planner.plan(now, aim.critics, aim.seeds, count)
+            plan = run.giving_way.revised(now, run.mission, aim, plan)
             action = limited(run, now, aim, plan)
             action = run.stop_check.allowed(now, action, run.action, run.mission.rules, self.latency)
             return driving(run, now, action, plan)

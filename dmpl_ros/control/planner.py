@@ -33,13 +33,15 @@ class Plan(NamedTuple):
 
     Attributes:
         action: (A,) the action to take for the next period.
-        poses: (3, T, 1) where the chosen actions lead; they are a stop if no candidate is clear.
+        actions: (A, T) the chosen actions, which are a stop if no candidate is clear.
+        poses: (3, T, 1) where they lead.
         rollouts: (3, T, K) where the candidates lead.
         scores: (K,) theirs.
         hindered: Whether the best candidate was ruled out.
     """
 
     action: Array
+    actions: Array
     poses: Array
     rollouts: Array
     scores: Array
@@ -87,9 +89,8 @@ class Planner:
         chosen = self._choose(now, rollouts, scores, vetoing)
         self._last = chosen.actions[None, :, :, 0]
         hindered = scores[favourite] == -np.inf
-        return Plan(
-            self._first_action(now, chosen.actions, seeds), chosen.poses, rollouts.poses, scores, hindered
-        )
+        action = self._first_action(now, chosen.actions, seeds)
+        return Plan(action, chosen.actions[:, :, 0], chosen.poses, rollouts.poses, scores, hindered)
 
     def _candidates(self, now: Situation, seeds: Guide | Array, count: int) -> Array:
         if isinstance(seeds, Guide):

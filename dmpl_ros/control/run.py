@@ -6,6 +6,7 @@ from enum import Flag, auto
 import numpy as np
 
 from dmpl_ros.control.decision import Decision, Status
+from dmpl_ros.control.giving_way import GivingWay
 from dmpl_ros.control.guards import Continuity
 from dmpl_ros.control.latency import LatencyCompensator
 from dmpl_ros.control.missions.base import Mission
@@ -64,7 +65,7 @@ class Run:
         earlier: "Run | None",
     ) -> None:
         self.setup, self.mission, self.positioning, self.planner = setup, mission, positioning, planner
-        self.stop_check = StopCheck(setup)
+        self.giving_way, self.stop_check = GivingWay(setup), StopCheck(setup)
         self.continuity = Continuity()
         self.latency = LatencyCompensator(setup.settings.latency, setup.model.response.lag)
         self.held: Decision | None = None

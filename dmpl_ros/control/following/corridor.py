@@ -46,6 +46,12 @@ class Corridor:
         """Tell whether the line leaves the leg anywhere beyond progress `along`."""
         return self._detour_end * SPACING > along
 
+    def holds(self, poses: Array, along: float) -> Array:
+        """Give (K,) which of (3, T, K) `poses`, that set out from progress `along`, keep to the corridor."""
+        return _holds(
+            self._leg.poses, self._leg.room, self._setup.settings.leeway, int(along / SPACING), poses
+        )
+
     def open_until(self, along: float, time: float) -> float:
         """Lay a detour if one is needed and there is room.
 
@@ -106,6 +112,34 @@ class Corridor:
             )
             moved[:, 2] += np.angle(after * before.conj()) * (np.abs(before) > SPACING / 4)
         self.line[stations] = moved
+
+
+@compiled
+def _holds(line: Array, room: Array, leeway: float, here: int, poses: Array) -> Array:
+    inside = np.ones(poses.shape[2], np.bool_)
+    for k in range(poses.shape[2]):
+        i, allowed = here, 0.0
+        for t in range(poses.shape[1]):
+            x, y = poses[0, t, k], poses[1, t, k]
+            nearest = (line[i, 0] - x) ** 2 + (line[i, 1] - y) ** 2
+            for way in (1, -1):
+                while 0 <= i + way < len(line):
+                    squared = (line[i + way, 0] - x) ** 2 + (line[i + way, 1] - y) ** 2
+                    if squared > nearest + 1e-4:
+                        break
+                    i, nearest = i + way, squared
+            cos, sin = cos_sin(line[i, 2])
+            ahead, left = (
+                cos * (x - line[i, 0]) + sin * (y - line[i, 1]),
+                cos * (y - line[i, 1]) - sin * (x - line[i, 0]),
+            )
+            beyond = math.hypot(
+                max(abs(ahead) - SPACING, 0.0), max(left - room[i, 1], room[i, 0] - left, 0.0)
+            )
+            # A robot that is outside already may come back.
+            allowed = allowed if t else max(leeway, beyond)
+            inside[k] &= beyond <= allowed
+    return inside
 
 
 @compiled

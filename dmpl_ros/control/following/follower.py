@@ -43,12 +43,14 @@ class Follower:
     Attributes:
         along: The progress from the leg's first station.
         off: The distance from the line, counting heading.
+        may_retreat: Whether the next pose may lie further back, because the robot is giving way.
         state: The robot's route state, as the reward sees it.
     """
 
     def __init__(self, leg: Stretch, setup: Setup, tolerance: float) -> None:
         self._setup, self._tolerance = setup, tolerance
         self.along = self.off = 0.0
+        self.may_retreat = False
         self.state: Array | None = None
         self._pose: Pose | None = None
         self._closest, self._setting_off, self._unready = math.inf, True, math.inf
@@ -65,6 +67,12 @@ class Follower:
         """The progress, in the model, of the station that the robot is at."""
         return float(self.leg.taught[round(self.along / SPACING), 3])
 
+    @property
+    def top_pace(self) -> float:
+        """The teacher's fastest pace within half a metre of the robot."""
+        here = round(self.along / SPACING)
+        return float(self.leg.pace[max(here - 10, 0) : here + 10].max())
+
     def extend(self, following: Stretch) -> float:
         """Carry the leg on along another stretch, and drop what lies behind. Give how much that was."""
         behind = min(int(self.along / SPACING), len(self.leg.poses) - 2)
@@ -77,15 +85,13 @@ class Follower:
         x, y, yaw = self._pose or pose
         travelled, self._pose = pose_distance(pose[0] - x, pose[1] - y, pose[2] - yaw), pose
         lookahead = 0.0 if self._setting_off else 0.2 + min(self.off, 0.8)
-        self.along, self.off = advance(
-            self.corridor.line, self.along, travelled * (not self._setting_off), lookahead, *pose
-        )
-        limit, station = self._setup.settings.max_route_distance, round(self.along / SPACING)
-        apart = (
-            outside(self.corridor.line[station], self.leg.room[station], pose)
-            if self.off > limit
-            else self.off
-        )
+        travelled *= not self._setting_off
+        least, self.may_retreat = max(self.along - travelled * self.may_retreat, 0.0), False
+        self.along, self.off = advance(self.corridor.line, least, travelled, lookahead, *pose)
+        settings, station, apart = self._setup.settings, round(self.along / SPACING), self.off
+        if apart > (limit := settings.max_route_distance):
+            room = self.leg.room[station] + (-settings.leeway, settings.leeway)
+            apart = outside(self.leg.poses[station], room, pose)
         self._closest = min(self._closest, apart)
         if apart > max(limit, self._closest + _APPROACH_SLACK):
             raise Standstill(Status.STRAYED, f"The robot strayed {apart:.2f} m from the demonstrated route.")

@@ -4,7 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dmpl_ros.control.critics.base import Critic
+import numpy as np
+
+from dmpl_ros.control.critics.base import Critic, Rollouts
 from dmpl_ros.control.critics.collisions import rules_of
 from dmpl_ros.control.decision import Standstill
 from dmpl_ros.control.guards import ProgressChecker
@@ -82,6 +84,19 @@ class Mission(ABC):
     def carried_on(self, earlier: "Mission") -> "Mission":
         """Give the mission that goes on with what `earlier` was doing under another model."""
         return self
+
+    def evading_speed(self) -> float:
+        """Give the speed at which the robot may get out of someone's way."""
+        return self.setup.motion.limits.top_speed
+
+    def allows(self, now: Situation, rollouts: Rollouts) -> Array:
+        """Give (K,) which rollouts the robot may leave its plan for, to get out of someone's way."""
+        verdicts = [clear for each in self.rules if (clear := each.clear(now, rollouts)) is not None]
+        return np.all([np.ones(rollouts.poses.shape[2], bool), *verdicts], axis=0)
+
+    def gave_way(self) -> None:
+        """Note that the robot is giving way, which is no lack of progress."""
+        self.checker.reset()
 
     def rest(self) -> None:
         """Note that the robot has been stopped."""

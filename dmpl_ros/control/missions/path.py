@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator
 
+from dmpl_ros.control.critics.base import Rollouts
 from dmpl_ros.control.decision import BLOCKED, Standstill, Status
 from dmpl_ros.control.following.follower import Follower
 from dmpl_ros.control.following.ground import Ground
@@ -11,7 +12,7 @@ from dmpl_ros.control.following.reference import SHARPEST_JOINT, Stretch, straig
 from dmpl_ros.control.following.tracking import turning
 from dmpl_ros.control.missions.base import Aim, Mission
 from dmpl_ros.control.situation import Setup, Situation
-from dmpl_ros.geometry import as_pose
+from dmpl_ros.geometry import Array, as_pose
 
 # The robot turns on the spot first if it faces this far from its path: at the start, and after a leg.
 _FACING_AWAY, _AT_A_CORNER = 0.6, 0.25
@@ -52,6 +53,18 @@ class PathMission(Mission):
 
     def lose_track(self) -> None:
         self.follower, self._waited = None, None
+
+    def evading_speed(self) -> float:
+        return self.follower.top_pace if self.follower else 0.0
+
+    def allows(self, now: Situation, rollouts: Rollouts) -> Array:
+        assert self.follower
+        return self.follower.corridor.holds(rollouts.poses, self.follower.along)
+
+    def gave_way(self) -> None:
+        super().gave_way()
+        assert self.follower
+        self.follower.may_retreat = True
 
     def end_wait(self) -> None:
         if self._waited is None:

@@ -1,11 +1,13 @@
 """The one rule for obstacles: what has been seen stays until a lidar has seen through that place."""
 
 import math
+from functools import reduce
 
 import numpy as np
 
 from dmpl_ros.compiled import compiled, cos_sin
-from dmpl_ros.control.obstacles.sight import THINNEST, UNSEEN, look, resolution_of
+from dmpl_ros.control.obstacles.movers import Movers
+from dmpl_ros.control.obstacles.sight import THINNEST, UNSEEN, Sight, look
 from dmpl_ros.geometry import IDENTITY, Array, Pose, compose, relative, transform_points
 from dmpl_ros.lidar import FieldOfView
 
@@ -33,24 +35,27 @@ class Memory:
 
     Attributes:
         pose: Where the robot was at the latest observation.
+        movers: Those of the things seen that move.
     """
 
     def __init__(self, radius: float, deciding: float, longest_drive: float = _LONGEST_DRIVE) -> None:
         self._longest_drive = longest_drive
         self.radius, self.deciding, self.pose = radius, deciding, IDENTITY
-        self._resolutions: dict[int, float] = {}
+        self._views: list[FieldOfView] = []
+        self._sights: list[Sight] = []
         self._scans, self._reach, self._odometer = 0, 0.0, 0.0
         self.clear()
 
     def clear(self) -> None:
         """Forget everything."""
-        self._rows = np.empty((0, 5))
+        self._rows, self.movers = np.empty((0, 5)), Movers()
         self._scan, self._scan_pose, self._scan_time = np.empty((0, 2)), IDENTITY, -math.inf
 
     def carry_to(self, pose: Pose) -> None:
         """Take the memory along to where odometry has jumped, since the robot itself has not."""
         jump = compose(pose, relative(self.pose, IDENTITY))
         self._rows[:, :2], self.pose = transform_points(jump, self._rows[:, :2]), pose
+        self.movers.clear()
 
     def update(self, time: float, pose: Pose, scan: Array | None, views: list[FieldOfView]) -> bool:
         """Take in (N, 2) returns in the base frame at `pose`. Tell whether they are a new scan."""
@@ -60,15 +65,15 @@ class Memory:
             return False
         self._scan, self._scan_pose, self._scan_time = scan, pose, time
         places, widths, self._reach = _recalled(self._rows, pose, scan, self._reach)
-        verdicts, scan_widths = np.zeros(len(places), np.uint8), np.zeros(len(scan))
-        seen_before, resolution = np.zeros(len(scan), bool), 0.0
-        for number, view in enumerate(views):
-            if self._scans % _RESOLUTION_SCANS == 0 or number not in self._resolutions:
-                self._resolutions[number] = resolution_of(view, scan, self._resolutions.get(number))
-            resolution = max(resolution, own := self._resolutions[number])
-            x, y = map(float, view.origin)
-            details = float(view.centre), float(view.width), x, y, float(view.nearest), own, bool(view.planar)
-            look(scan, places, widths, details, self._reach, verdicts, scan_widths, seen_before)
+        if self._scans % _RESOLUTION_SCANS == 0 or views != self._views:
+            known = self._sights if len(views) == len(self._views) else [None] * len(views)
+            self._sights = [Sight.of(view, scan, old) for view, old in zip(views, known, strict=True)]
+            self._views = views
+        verdicts = np.zeros(len(places), np.uint8)
+        looks = [look(scan, places, widths, sight, self._reach, verdicts) for sight in self._sights]
+        scan_widths, seen_before = (reduce(np.maximum, each) for each in zip(*looks, strict=True))
+        resolution = max(sight.resolution for sight in self._sights)
+        self.movers.update(time, pose, scan, self._sights, self._reach)
         self._scans += 1
         least = max(THINNEST, self.deciding * resolution)
         self._rows = _merged(

@@ -75,6 +75,10 @@ class Obstacles:
         self._origin = pose
         self._measure()
 
+    def movers_at(self, time: float, frame: Pose) -> Array:
+        """Give what moves, as `Movers.at` does."""
+        return self.memory.movers.at(time, frame) if self._checking else _NO_POINTS
+
     def tolerate(self, taught: Array) -> None:
         """Let the robot come nearer than the margin to what the teacher passed as near.
 

@@ -1,6 +1,7 @@
 """What one scan says about a place: that it is still taken, that it is free, or nothing."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,26 @@ _USUAL_RESOLUTION, _FINEST, _COARSEST = np.radians([1.0, 0.25, 4.0]).tolist()
 _LEAST_GAPS = 4
 
 
-def resolution_of(view: FieldOfView, points: Array, known: float | None) -> float:
+class Sight(NamedTuple):
+    """A lidar's `FieldOfView` as compiled code takes it, with its position and a known resolution."""
+
+    centre: float
+    width: float
+    x: float
+    y: float
+    nearest: float
+    resolution: float
+    planar: bool
+
+    @classmethod
+    def of(cls, view: FieldOfView, points: Array, known: "Sight | None") -> "Sight":
+        """Describe a view, given its (N, 2) returns and what was `known` of it before."""
+        numbers = view.centre, view.width, *view.origin, view.nearest
+        resolution = _resolution(view, points, known.resolution if known else None)
+        return cls._make([*map(float, numbers), resolution, bool(view.planar)])
+
+
+def _resolution(view: FieldOfView, points: Array, known: float | None) -> float:
     """Give the angle between beams: as stated, as neighbouring returns show, or as was `known` before."""
     if view.resolution:
         return max(view.resolution, _FINEST)
@@ -43,21 +63,19 @@ def look(
     scan: Array,
     places: Array,
     widths: Array,
-    view: tuple[float, float, float, float, float, float, bool],
+    view: Sight,
     reach: float,
     verdicts: Array,
-    scan_widths: Array,
-    seen_before: Array,
-) -> None:
+) -> tuple[Array, Array]:
     """Hold one lidar's (N, 2) `scan` against (M, 2) remembered `places`, both in the base frame.
 
     Args:
         widths: (M,) how wide the thing at each place is at least. Beams further apart prove nothing.
-        view: The lidar's centre, width, x, y, nearest range, resolution, and whether it is planar.
         reach: How far it is known to see.
         verdicts: (M,) raised to `TAKEN` or `FREE` wherever this lidar can tell.
-        scan_widths: (N,) raised to the width that neighbouring beams show each return to have.
-        seen_before: (N,) set where a return lies on a remembered place.
+
+    Returns:
+        The (N,) width that neighbouring beams show each return to have, and (N,) whether it lies on a place.
     """
     centre, width, x, y, nearest, resolution, planar = view
     bins = round(math.tau / resolution)
@@ -94,10 +112,11 @@ def look(
             if (passed or silent) and distance * resolution <= widths[j]:
                 verdicts[j] = FREE
 
+    scan_widths, seen_before = np.empty(len(scan)), np.empty(len(scan), np.bool_)
     for i in range(len(scan)):
         at, beams = int(slots[i]) + 2, 0
         alike = _SAME_RANGE + 4 * ranges[i] * resolution
         for near in range(at - 2, at + 3):
             beams += abs(depth[near] - ranges[i]) <= alike
-        scan_widths[i] = max(scan_widths[i], (beams - 1) * ranges[i] * resolution)
-        seen_before[i] |= confirmed[at]
+        scan_widths[i], seen_before[i] = max(beams - 1, 0) * ranges[i] * resolution, confirmed[at]
+    return scan_widths, seen_before
