@@ -16,10 +16,10 @@ def show(label: str, figure: str, target: str = "", met: bool = True) -> bool:
     return met
 
 
-def in_parallel(trial: Callable[[Any], Any], cases: Iterable[Any]) -> list[Any]:
-    """Run `trial` on each case, one process a core."""
+def in_parallel(trial: Callable[[Any], Any], cases: Iterable[Any], together: int = 1) -> list[Any]:
+    """Run `trial` on each case, one process a core. Cases that share a lesson can be kept `together`."""
     with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
-        return list(pool.map(trial, cases))
+        return list(pool.map(trial, cases, chunksize=together))
 
 
 def run_parts(*parts: Callable[[], bool]) -> None:

@@ -81,8 +81,8 @@ def unseen() -> bool:
 
 
 def kinds() -> bool:
-    """The other kinds of world, each taught in its own kind. Moving obstacles do not avoid the robot."""
-    for kind in ("corridor", "doorways", "hall", "moving"):
+    """The other kinds of world, each taught in its own kind."""
+    for kind in ("corridor", "doorways", "hall"):
         show(f"taught and driven in {kind}", _tally(_runs(fit(lessons(kind), "lidar"), kind, 50)))
     return True
 

@@ -8,6 +8,8 @@ from dmpl_ros.evaluation.metrics import distances_to_paths
 from dmpl_ros.sim.episodes import drive
 from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.sim.world import World
+from testbed.boxes import SPARES, passes_box
+from testbed.hazards import post_trial
 from testbed.obstacles import ROBOT, with_obstacle
 from testbed.routes import FIRST_SEED, taught_model
 
@@ -45,5 +47,28 @@ def clear() -> bool:
     return show("false stops on clear routes", figure, "1%", stops <= 0.01 * steps)
 
 
+def posts() -> bool:
+    """2,000 robots with random brakes, speeds, outlines and lidars, and a post that each would touch."""
+    hit, seen, waited = np.array(in_parallel(post_trial, range(FIRST_SEED, FIRST_SEED + 2000), 20)).T
+    figure = (
+        f"{(hit & seen).sum()} hit of {seen.sum()} seen in time; {hit.sum()} hit in all; {waited.sum()}"
+        " waited"
+    )
+    return show("posts, for 2,000 random robots", figure, "none seen in time", not (hit & seen).any())
+
+
+def _with_more_leeway(seed: int) -> list[tuple[bool, bool]]:
+    return [passes_box(seed, spare) for spare in SPARES]
+
+
+def boxes() -> bool:
+    """200 boxes, each with three amounts of leeway."""
+    passed, touched = np.array(in_parallel(_with_more_leeway, range(FIRST_SEED, FIRST_SEED + 200))).T
+    counts = passed.sum(axis=1)
+    figure = f"{', '.join(map(str, counts))} of 200; {touched.sum()} touched"
+    met = counts.min() >= 196 and np.diff(counts).min() >= 0 and not touched.any()
+    return show(f"boxes passed, with {SPARES} m to spare", figure, "98%, never fewer", met)
+
+
 if __name__ == "__main__":
-    run_parts(blocked, clear)
+    run_parts(blocked, clear, posts, boxes)

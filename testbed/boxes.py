@@ -15,8 +15,9 @@ from dmpl_ros.sim.world import World
 from testbed.repeats import scripted
 
 ROBOT = RobotSettings(body_radius=0.2, scan_rate=10.0, range_noise=0.01)
-# What a robot needs beside a box: its radius, the margin, and a little for the lidar's noise.
-_NEEDED = ROBOT.body_radius + 0.05 + 0.05
+SPARES = (0.1, 0.4, 1.0)
+# What a robot needs beside a box: its radius and the margin.
+_NEEDED = ROBOT.body_radius + 0.05
 
 
 @lru_cache(maxsize=1)

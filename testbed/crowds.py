@@ -15,6 +15,8 @@ from dmpl_ros.settings.simulation import RobotSettings
 from dmpl_ros.sim.episodes import drive
 from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.sim.world import World
+from testbed.goal_teachers import MANNERS
+from testbed.goal_trips import lessons
 from testbed.repeats import scripted
 
 SCENES = ("biwi_eth", "biwi_hotel", "crowds_zara01")
@@ -95,6 +97,18 @@ def route_model() -> Model:
 def along_the_route(seed: int) -> Controller:
     """Give a controller for `cross` that drives the route with a metre of leeway."""
     return Controller(route_model(), seed, leeway=1.0, footprint_radius=ROBOT.body_radius)
+
+
+@cache
+def _goal_model() -> Model:
+    return fit(lessons("rooms", MANNERS["keep_clear"]), "goal")
+
+
+def to_the_goal(seed: int) -> Controller:
+    """Give a controller for `cross` that is sent to the far side, and was taught in empty rooms."""
+    controller = Controller(_goal_model(), seed, max_speed=SPEED, footprint_radius=ROBOT.body_radius)
+    controller.go_to((LENGTH, 0.0))
+    return controller
 
 
 def cross(world: Crowd, controller: Controller, seed: int, watch: Callable = lambda *_: None) -> Crossing:

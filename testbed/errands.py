@@ -69,7 +69,8 @@ class Outcome(NamedTuple):
     error: float
     degrees: float
     detour: float
-    reason: str = ""
+    seconds: float
+    reason: str
 
     @property
     def good(self) -> bool:
@@ -132,4 +133,6 @@ def errand(taught: TaughtSite, controller: Controller, robot: SimulatedRobot, na
     run = drive(controller, robot)
     error, degrees = math.dist(robot.pose[:2], place[:2]), math.degrees(abs(wrap(robot.pose[2] - place[2])))
     detour = run.drive.path_length / shortest
-    return Outcome(run.status == "finished", run.collided, error, degrees, detour, run.reason)
+    return Outcome(
+        run.status == "finished", run.collided, error, degrees, detour, run.drive.duration, run.reason
+    )

@@ -40,6 +40,13 @@ def test_a_recording_is_never_overwritten_by_a_model(tmp_path, capsys):
     assert (tmp_path / "a.csv").read_bytes() == before
 
 
+def test_only_a_model_is_overwritten_and_no_other_archive(tmp_path):
+    path, other, model = write_csv(tmp_path / "a.csv", line()), tmp_path / "data.npz", str(tmp_path / "m.npz")
+    np.savez(other, header=np.arange(3))
+    assert main(["fit", path, "-o", str(other)]) == 2 and np.load(other)["header"].tolist() == [0, 1, 2]
+    assert [main(["fit", path, "-o", model]) for _ in range(2)] == [0, 0]
+
+
 def test_the_demo_repeats_its_route_and_leaves_its_files(tmp_path, capsys):
     assert main(["demo", "-o", str(tmp_path)]) == 0
     assert "finished" in capsys.readouterr().out

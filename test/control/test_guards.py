@@ -11,8 +11,10 @@ from support.driving import line_model, loop_model, repeat
 
 from dmpl_ros import Controller, DmplError, Observation, Status
 from dmpl_ros.control.sampling import discounted_means, softmax_average
+from dmpl_ros.motion.ackermann import Ackermann
 from dmpl_ros.motion.differential import Differential
 from dmpl_ros.motion.limits import Limits
+from dmpl_ros.motion.omni import Omni
 from dmpl_ros.settings.simulation import NO_DRIFT
 from dmpl_ros.sim.episodes import PERIOD, drive
 from dmpl_ros.sim.robot import SimulatedRobot
@@ -142,6 +144,21 @@ def test_rollouts_match_an_ode_solver(seed, ramped):
     expected = solve_ivp(unicycle, (0, 1.6), (1, 2, 3), max_step=0.02, rtol=1e-7).y[:, -1]
     motion = Differential(Limits(-1, 1, 1, 1 if ramped else np.inf, 1, 1, 1))
     found = motion.roll_out((1.0, 2.0, 3.0), np.full(2, 0.5), actions[:, :, None].copy(), 0.2)[:, -1, 0]
+    np.testing.assert_allclose(found, expected, atol=2e-3)
+
+
+@given(st.integers(0, 2**32 - 1), st.sampled_from([Omni, Ackermann]))
+def test_sideways_and_steered_rollouts_match_an_ode_solver(seed, kind):
+    motion = kind(Limits(-1, 1, 1, np.inf, 1, 1, 1, 1, 0.6, 1), 0.7)
+    actions = np.random.default_rng(seed).uniform(-0.5, 0.5, (len(motion.actions), 8))
+
+    def base(time, pose):
+        v, turning, *aside = actions[:, min(int(time / 0.2), 7)]
+        travel = complex(v, sum(aside)) * np.exp(1j * pose[2])
+        return travel.real, travel.imag, turning if aside else v * np.tan(turning) / 0.7
+
+    expected = solve_ivp(base, (0, 1.6), (1, 2, 3), max_step=0.02, rtol=1e-7).y[:, -1]
+    found = motion.roll_out((1.0, 2.0, 3.0), actions[:, 0].copy(), actions[:, :, None].copy(), 0.2)[:, -1, 0]
     np.testing.assert_allclose(found, expected, atol=2e-3)
 
 
