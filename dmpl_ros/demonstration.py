@@ -64,6 +64,7 @@ class Demonstration:
         response: How the base followed its commands, if they were recorded.
         scans: Whole scans from every 0.25 m or 0.2 rad of the drive and from its end, for localising.
         marks: The places that the teacher named.
+        noise: How noisy the positions and the headings were, if they have since been smoothed.
     """
 
     time: Array
@@ -80,6 +81,7 @@ class Demonstration:
     response: Response | None = None
     scans: tuple[Scan, ...] = ()
     marks: tuple[Mark, ...] = ()
+    noise: tuple[float, float] = (0.0, 0.0)
 
     def __post_init__(self) -> None:
         rows = len(self.time)

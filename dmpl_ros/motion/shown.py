@@ -20,6 +20,7 @@ WEAKEST_BRAKING, _WEAKEST_TURN_BRAKING = 0.25, 0.5
 _RELIED_ON = 0.9
 # A change of speed shows something if it is this share of the top speed, and this many times the noise.
 _REAL_CHANGE, _NOISE_MARGIN = 0.3, 5.0
+_LEFT_BY_SMOOTHING = 0.5
 _WINDOWS = (2, 3, 4, 6, 9, 13, 20, 30, 45, 70)
 _LAG = 2
 
@@ -34,9 +35,12 @@ def demonstrated_limits(drives: Sequence[Demonstration]) -> Limits:
     # A keyboard command is a step; the poses show how quickly the robot really followed it.
     twitches = np.concatenate([_accelerations(each) for each in drives])
     twitch, turn_twitch = np.percentile(twitches, 99.8, axis=0) if len(twitches) else (0.0, 0.0)
-    speeding, braking = np.max([_hardest_changes(each, each.pose[:, :2], top_speed) for each in drives], 0)
+    speeding, braking = np.max(
+        [_hardest_changes(each, each.pose[:, :2], top_speed, each.noise[0]) for each in drives], 0
+    )
     turn_braking = max(
-        _hardest_changes(each, np.unwrap(each.pose[:, 2:], axis=0), turn_rate)[1] for each in drives
+        _hardest_changes(each, np.unwrap(each.pose[:, 2:], axis=0), turn_rate, each.noise[1])[1]
+        for each in drives
     )
     if steady := max(speeding, braking):
         acceleration = min(max(twitch, steady), 2 * steady)
@@ -44,7 +48,7 @@ def demonstrated_limits(drives: Sequence[Demonstration]) -> Limits:
         acceleration = min(max(top_speed / _LONGEST_RAMP, 0.05), _GENTLE_ACCELERATION)
     turn_acceleration = max(turn_twitch, turn_rate / _LONGEST_RAMP)
     braking = _RELIED_ON * braking or min(WEAKEST_BRAKING, acceleration)
-    turn_braking = _RELIED_ON * turn_braking or min(_WEAKEST_TURN_BRAKING, turn_acceleration)
+    turn_braking = max(_RELIED_ON * turn_braking, min(_WEAKEST_TURN_BRAKING, turn_acceleration))
     return Limits(*map(float, (low, high, turn_rate, acceleration, turn_acceleration, braking, turn_braking)))
 
 
@@ -60,17 +64,21 @@ def _accelerations(drive: Demonstration) -> Array:
     return np.column_stack([changes[:, :2].max(axis=1), changes[:, 2]]) / (_LAG * SAMPLE_PERIOD)
 
 
-def _hardest_changes(drive: Demonstration, places: Array, top_speed: float) -> tuple[float, float]:
+def _hardest_changes(
+    drive: Demonstration, places: Array, top_speed: float, smoothed: float
+) -> tuple[float, float]:
     """Give the hardest speeding up and braking that (N, D) `places` prove, or zero for none.
 
     The change in mean speed from one window of time to the next is an average of the true
     acceleration, so it cannot exceed what the base did. Noise could add to it, and is taken off.
+    So is some of the noise that was `smoothed` away, since smoothing can make a steady change a sudden one.
     """
     if len(places) <= 2 * _WINDOWS[0]:
         return 0.0, 0.0
     # A third difference holds 20 times the variance of the noise, and next to nothing of the motion.
     jitter = np.abs(np.diff(places, 3, axis=0))[drive.moving[3:]]
     noise = float(np.median(jitter, axis=0).max()) / (0.6745 * math.sqrt(20)) if len(jitter) else 0.0
+    noise = max(noise, _LEFT_BY_SMOOTHING * smoothed)
     steps = np.linalg.norm(np.diff(places, axis=0), axis=1)
     # Across a dropout or a glitch, the poses prove nothing.
     glitch = steps > 1.5 * top_speed * SAMPLE_PERIOD + 2 * _NOISE_MARGIN * noise

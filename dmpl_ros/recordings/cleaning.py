@@ -11,7 +11,7 @@ from dmpl_ros.geometry import wrap
 from dmpl_ros.recordings.bases import is_omni
 from dmpl_ros.recordings.freezes import frozen
 from dmpl_ros.recordings.motion import body_steps, spans
-from dmpl_ros.recordings.noise import sideways_noise
+from dmpl_ros.recordings.noise import pose_noise, sideways_noise
 from dmpl_ros.recordings.plausibility import require_ground_speeds
 from dmpl_ros.recordings.smoothing import smoothed_rows
 
@@ -38,13 +38,16 @@ def _cleaned(drive: Demonstration, motion: str) -> Demonstration:
     shown = np.vstack([shown, shown[-1]])
     if drive.vy is None:
         velocity[:, 1] = shown[:, 1]
+    removed = drive.noise
     for run in spans(np.append(0, (np.abs(waits - SAMPLE_PERIOD) > 1e-3).cumsum())):
         time, given = drive.time[run], np.column_stack([pose[run, :2], np.unwrap(pose[run, 2])])
         fresh = ~frozen(time, given)
         if len(time) >= 10 and (not fresh.all() or sideways_noise(time, given) > _NOISY):
             pose[run], velocity[run] = smoothed_rows(time, time[fresh], given[fresh])
             pose[run, 2], shown[run] = wrap(pose[run, 2]), velocity[run]
+            removed = max(removed, pose_noise(time, given))
     require_ground_speeds(velocity, units_assumed=False)
     noise = sideways_noise(drive.time, drive.pose)
     omni = (drive.vy is not None and motion == "auto") or is_omni(shown, noise, motion, lambda *_: None)
-    return replace(drive, pose=pose, action=velocity[:, ::2].copy(), vy=velocity[:, 1] if omni else None)
+    vy = velocity[:, 1] if omni else None
+    return replace(drive, pose=pose, action=velocity[:, ::2].copy(), vy=vy, noise=removed)

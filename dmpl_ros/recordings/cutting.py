@@ -94,6 +94,7 @@ class Cutting:
             vy=rows.velocity[kept, 1] if self.base.omni else None,
             steering=None if self.base.steering is None else self.base.steering[kept],
             response=self.base.response,
+            noise=rows.noise,
             scans=tuple(
                 Scan(float(time[row]), points)
                 for row, points in self.seen.scans.items()

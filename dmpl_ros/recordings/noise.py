@@ -60,6 +60,11 @@ def sideways_noise(time: Array, pose: Array) -> float:
     return noise_level(time, np.append(0.0, body_steps(pose)[:, 1].cumsum()))
 
 
+def pose_noise(time: Array, pose: Array) -> tuple[float, float]:
+    """Give the noise in the positions and in the unwrapped headings."""
+    return max(noise_level(time, each) for each in pose.T[:2]), noise_level(time, pose[:, 2])
+
+
 def least_real_move(time: Array, sideways: Array) -> float:
     """Give the shortest move that is not the sensor straying slowly.
 

@@ -8,6 +8,7 @@ from dmpl_ros.demonstration import SAMPLE_PERIOD
 from dmpl_ros.geometry import Array, compose, relative
 from dmpl_ros.recordings.localiser import poses_at
 from dmpl_ros.recordings.motion import held_commands, spans
+from dmpl_ros.recordings.noise import pose_noise
 from dmpl_ros.recordings.problems import MAX_HOURS, Note, counted, enforce
 from dmpl_ros.recordings.smoothing import needs_smoothing, sampled_rows, smoothed_rows
 from dmpl_ros.recordings.streams import DRIVING, TAKEOVER, Stream
@@ -29,6 +30,7 @@ class Rows:
         driver: `DRIVING` where the controller drove, `TAKEOVER` where a person had taken over, else 0.
         learnable: False where the controller drove, or something that the fit needs is missing.
         smoothed: Whether any of the track's poses were noisy or sparse.
+        noise: As in `Demonstration`.
     """
 
     time: Array
@@ -39,6 +41,7 @@ class Rows:
     driver: Array
     learnable: Array
     smoothed: bool = False
+    noise: tuple[float, float] = (0.0, 0.0)
 
     @property
     def episode(self) -> Array:
@@ -88,7 +91,7 @@ def follow_track(rows: Rows, track: Track, commands: Array | None = None) -> Non
         asked = None if commands is None else commands[span]
         if len(rows.time[span]) >= 3 and needs_smoothing(time, pose):
             rows.pose[span], rows.velocity[span] = smoothed_rows(rows.time[span], time, pose, asked)
-            rows.smoothed = True
+            rows.smoothed, rows.noise = True, max(rows.noise, pose_noise(time, pose))
         else:
             rows.pose[span], rows.velocity[span] = sampled_rows(rows.time[span], time, pose)
 

@@ -87,10 +87,10 @@ def test_the_whole_route_waits_at_a_place_for_the_taught_time_or_until_it_is_tol
 
 def test_a_fault_ends_an_errand(ring):
     controller, robot = Controller(ring), SimulatedRobot((0, 0, 0), None, NO_DRIFT)
-    controller.go_to("c")
+    controller.go_to("d")
     drive(controller, robot, 2.0)
     robot.restart((3.0, 0.0, 0.0))
     robot.odometry = (3.0, 0.0, 0.0)
     assert drive(controller, robot).status is Status.ODOMETRY_JUMP
     controller.start()
-    assert drive(controller, robot).succeeded and math.dist(robot.pose[:2], CORNERS["c"]) > 1
+    assert drive(controller, robot).succeeded and math.dist(robot.pose[:2], CORNERS["d"]) > 1

@@ -44,8 +44,8 @@ def tracked(world, command, seconds):
 
 @pytest.mark.parametrize("velocity", [(0.0, 1.4), (-1.0, 0.5), (0.0, 0.15)])
 def test_a_walker_is_tracked_from_a_robot_that_turns(velocity):
-    ((*position, vx, vy, radius),) = tracked(walker((3.0, -2.0), velocity), (0.3, 0.4), 2.01)[-1]
-    assert math.dist(position, np.add((3, -2), np.multiply(velocity, 2))) < 0.12
+    ((*position, vx, vy, radius),) = tracked(walker((3.0, -2.0), velocity), (0.3, 0.4), 3.01)[-1]
+    assert math.dist(position, np.add((3, -2), np.multiply(velocity, 3))) < 0.12
     assert math.dist((vx, vy), velocity) < 0.15 and 0.15 < radius < 0.35
 
 

@@ -112,6 +112,7 @@ class Follower:
             self.leg.taught,
             self._pace,
             self.along,
+            pose_distance(*relative_pose(now.observation.pose, now.pose)),
             end,
             now.pose,
             velocity,

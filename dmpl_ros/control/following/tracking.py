@@ -54,6 +54,7 @@ def track(
     taught: Array,
     pace: Array,
     along: float,
+    travelled: float,
     end: float,
     pose: Pose,
     velocity: Velocity,
@@ -64,6 +65,7 @@ def track(
     """Follow the (N, 3) `line` from progress `along` to rest at `end`, at its flat `pace`.
 
     Args:
+        travelled: How far `pose` is from where `along` was measured.
         timing: The seconds of a step, the number T of steps, and the control period.
         sharpest: The largest curvature that the base can drive.
 
@@ -74,7 +76,7 @@ def track(
     """
     step, steps, period = timing
     velocities, shifts = np.empty((3, 3, steps + 1)), np.empty((4, steps + 1))
-    ahead, travelled, present = pose, 0.0, along
+    ahead, present = pose, along
     vx, vy, w = velocity
     for t in range(steps + 1):
         along = advance(line, along, travelled, 0.2, *ahead)[0]

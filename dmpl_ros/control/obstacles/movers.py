@@ -10,17 +10,26 @@ from dmpl_ros.control.obstacles.sight import FREE, Sight, look
 from dmpl_ros.geometry import Array, Pose, relative_pose
 
 # A row of the tracks: position and velocity in the odometry frame, radius, the Kalman filter's covariance
-# for one axis, the number of updates, and the seconds since it was last seen, and last seen to advance.
-_X, _Y, _VX, _VY, _RADIUS, _PP, _PV, _VV, _UPDATES, _UNSEEN, _STILL = range(11)
+# for one axis, the number of updates, the seconds since it was seen, and the share of it that advances.
+_X, _Y, _VX, _VY, _RADIUS, _PP, _PV, _VV, _UPDATES, _UNSEEN, _ADVANCING = range(11)
 _RANGE = 8.0
-# Each scan is held against one that is between once and twice this old, in seconds.
-_LOOKING_BACK = 0.4
+# What comes into range is not advancing, so the last metres of the range prove nothing.
+_RANGE_DOUBT = 0.4
+# Each scan is held against a recent one, which shows what is quick, and an older one, which shows what is
+# slow. A few are kept for that, this many seconds apart.
+_LOOKING_BACK, _KEPT_SCANS = 0.35, 6
+# Beams are pooled over this angle, so that a small error in heading makes no wall seem to advance.
+_POOLED = math.radians(2.0)
+# This share of a track's returns must be advancing.
+_EVIDENT = 0.2
 _LEAST_RADIUS, _MOST_RADIUS, _GATE = 0.12, 0.45, 0.2
 _CENTRE_NOISE, _UNKNOWN_SPEED = 0.04, 1.5
 # A mover's acceleration, in m/s², is the first of these plus the second times its speed.
 _LEAST_ACCELERATION, _ACCELERATION = 0.15, 0.7
 _SLOWEST, _LEAST_UPDATES = 0.05, 3
-_LONGEST_UNSEEN, _LONGEST_STILL = 1.0, 1.0
+_LONGEST_UNSEEN = 1.0
+# The share that advances is averaged over about this many seconds.
+_EVIDENCE_TIME = 0.6
 _MOST_TRACKS = 64
 
 
@@ -33,7 +42,7 @@ class Movers:
     def clear(self) -> None:
         """Forget them all."""
         self._tracks, self._time = np.empty((0, 11)), -math.inf
-        self._earlier: deque[tuple[float, Pose, Array]] = deque(maxlen=2)
+        self._earlier: deque[tuple[float, Pose, Array]] = deque(maxlen=_KEPT_SCANS)
 
     def update(self, time: float, pose: Pose, scan: Array, sights: list[Sight], reach: float) -> None:
         """Take in a new scan of (N, 2) returns in the base frame, from lidars that see as far as `reach`."""
@@ -41,11 +50,13 @@ class Movers:
             self.clear()
         if not self._earlier or time - self._earlier[-1][0] >= _LOOKING_BACK:
             self._earlier.append((time, pose, scan))
-        _, then, earlier = self._earlier[0]
-        near, places = _nearby(scan, relative_pose(then, pose))
-        verdicts, widths = np.zeros(len(places), np.uint8), np.full(len(places), 2 * _LEAST_RADIUS)
-        for sight in sights:
-            look(earlier, places, widths, sight, max(reach, _RANGE), verdicts)
+        near = _nearby(scan)
+        verdicts, widths = np.zeros(len(near), np.uint8), np.full(len(near), math.inf)
+        for _, then, earlier in (self._earlier[0], self._earlier[max(len(self._earlier) - 2, 0)]):
+            places = _moved(near, relative_pose(then, pose))
+            for sight in sights:
+                pooled = sight._replace(resolution=max(sight.resolution, _POOLED))
+                look(earlier, places, widths, pooled, reach - _RANGE_DOUBT, verdicts)
         elapsed, self._time = min(time - self._time, _LONGEST_UNSEEN), time
         self._tracks = _updated(self._tracks, near, verdicts == FREE, pose, elapsed)
 
@@ -55,15 +66,21 @@ class Movers:
 
 
 @compiled
-def _nearby(scan: Array, pose: Pose) -> tuple[Array, Array]:
-    """Give the returns within range, and the same in the frame in which the robot is at `pose`."""
-    near, moved, count, (cos, sin) = np.empty_like(scan), np.empty_like(scan), 0, cos_sin(pose[2])
+def _nearby(scan: Array) -> Array:
+    near, count = np.empty((len(scan), 2)), 0
     for i in range(len(scan)):
-        x, y = scan[i, 0], scan[i, 1]
-        near[count, 0], near[count, 1] = x, y
-        moved[count, 0], moved[count, 1] = pose[0] + cos * x - sin * y, pose[1] + sin * x + cos * y
-        count += x * x + y * y < _RANGE * _RANGE
-    return near[:count], moved[:count]
+        near[count, 0], near[count, 1] = scan[i, 0], scan[i, 1]
+        count += scan[i, 0] ** 2 + scan[i, 1] ** 2 < _RANGE**2
+    return near[:count]
+
+
+@compiled
+def _moved(points: Array, pose: Pose) -> Array:
+    moved, (cos, sin) = np.empty((len(points), 2)), cos_sin(pose[2])
+    for i in range(len(points)):
+        x, y = points[i, 0], points[i, 1]
+        moved[i, 0], moved[i, 1] = pose[0] + cos * x - sin * y, pose[1] + sin * x + cos * y
+    return moved
 
 
 @compiled
@@ -98,10 +115,11 @@ def _updated(old: Array, scan: Array, advancing: Array, pose: Pose, elapsed: flo
             further = 1 + 0.75 * max(track[_RADIUS], _LEAST_RADIUS) / (math.sqrt(x * x + y * y) + 1e-6)
             x, y = further * x, further * y
             _correct(track, pose[0] + cos * x - sin * y, pose[1] + sin * x + cos * y, radius)
-            track[_STILL] *= advanced == 0
+            weight = max(elapsed / _EVIDENCE_TIME, 1 / track[_UPDATES])
+            track[_ADVANCING] += min(weight, 1.0) * (advanced / returns * (advanced > 1) - track[_ADVANCING])
         if (
             track[_UNSEEN] < min(_LONGEST_UNSEEN, elapsed * track[_UPDATES])
-            and track[_STILL] < _LONGEST_STILL
+            and track[_ADVANCING] > _EVIDENT / 2
         ):
             for column in range(11):
                 tracks[kept, column] = track[column]
@@ -123,11 +141,7 @@ def _predict(track: Array, dt: float) -> None:
     track[_X], track[_Y] = track[_X] + dt * track[_VX], track[_Y] + dt * track[_VY]
     track[_PP] += dt * (2 * track[_PV] + dt * (track[_VV] + noise * dt / 3))
     track[_PV] += dt * (track[_VV] + noise * dt / 2)
-    track[_VV], track[_UNSEEN], track[_STILL] = (
-        track[_VV] + noise * dt,
-        track[_UNSEEN] + dt,
-        track[_STILL] + dt,
-    )
+    track[_VV], track[_UNSEEN] = track[_VV] + noise * dt, track[_UNSEEN] + dt
 
 
 @compiled
@@ -155,6 +169,6 @@ def _moving(tracks: Array, ahead: float, frame: Pose) -> Array:
         x, y = track[_X] + ahead * vx, track[_Y] + ahead * vy
         row[0], row[1] = frame[0] + cos * x - sin * y, frame[1] + sin * x + cos * y
         row[2], row[3], row[4] = cos * vx - sin * vy, sin * vx + cos * vy, track[_RADIUS]
-        is_clear = vx * vx + vy * vy > _SLOWEST**2 + track[_VV] / 2
+        is_clear = vx * vx + vy * vy > _SLOWEST**2 + track[_VV] / 2 and track[_ADVANCING] > _EVIDENT
         count += is_clear and track[_UPDATES] >= _LEAST_UPDATES and ahead < _LONGEST_UNSEEN
     return movers[:count]
