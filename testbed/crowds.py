@@ -27,6 +27,7 @@ _SECONDS_A_FRAME, _TICK = 0.04, 0.05
 # Nobody can avoid a person who appears out of nothing, so only those who have been there this long count.
 _NOTICE = 1.5
 _LONGEST_RUN = 90.0
+_BUSY = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +79,9 @@ def crowd(path: Path, seed: int) -> Crowd:
     while True:
         first, way = rng.integers(len(people) - round(_LONGEST_RUN / _TICK)), rng.choice([-1, 1]) * across
         start = as_pose([*(middle - LENGTH / 2 * way), math.atan2(way[1], way[0])])
-        is_busy = np.mean([len(each) for each in people[first : first + round(LENGTH / SPEED / _TICK)]]) >= 2
+        is_busy = (
+            np.mean([len(each) for each in people[first : first + round(LENGTH / SPEED / _TICK)]]) >= _BUSY
+        )
         nearest = np.hypot(*(np.vstack(people[first : first + 30])[:, :2] - start[:2]).T).min(
             initial=math.inf
         )

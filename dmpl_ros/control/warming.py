@@ -1,6 +1,4 @@
-"""Leading a spare controller through every branch of a step, so that nothing compiles while
-the robot drives.
-"""
+"""Leading a spare controller through every branch of a step, so that nothing compiles under way."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,21 +6,19 @@ from typing import Any
 import numpy as np
 
 from dmpl_ros.errors import DmplError
-from dmpl_ros.geometry import as_pose, transform_points
+from dmpl_ros.geometry import Array, as_pose, transform_points
 from dmpl_ros.lidar import FieldOfView
 from dmpl_ros.localisation.localiser import Localiser
 from dmpl_ros.model.model import Model
 from dmpl_ros.observation import Observation
 
 _ANYWHERE = {"min_familiarity": 0.0, "anchor": "none", "leeway": 0.5}
-_GAPS = (50.0, 50.0, 50.0, 50.0, 50.0, 50.0, 0.6, 0.6, 0.3, 0.1, 0.0)
+_GAPS = (50.0, 50.0, 0.6, 0.6, 0.3, 0.1, 0.0)
 _SHIFTED = (1e-3, 0.0, 0.0)
 
 
 def warm_up(make: Callable[..., Any], model: Model, settings: dict[str, Any]) -> None:
-    """Drive a controller that `make` gives towards an obstacle that comes ever nearer, on each of its
-    missions.
-    """
+    """Show a controller that `make` gives a person and an obstacle that come nearer, on each mission."""
     if model.keyframes:
         Localiser(model).warm_up()
     twin, taught = make(model, **settings | _ANYWHERE), model.demonstrations[0].pose
@@ -40,11 +36,17 @@ def warm_up(make: Callable[..., Any], model: Model, settings: dict[str, Any]) ->
             request()
         except DmplError:
             continue
-        for step, gap in enumerate(_GAPS):
-            points, time = (twin.footprint.radius + gap) * ahead, 0.2 * (step + sent * len(_GAPS))
+        scans = [*_someone_coming(), *((twin.footprint.radius + gap) * ahead for gap in _GAPS)]
+        for step, points in enumerate(scans):
+            time = 0.2 * (step + sent * len(scans))
             twin.step(
                 Observation(
                     time, as_pose(taught[0]), (0.0, 0.0), points, view, np.empty((0, 6)), 0.0, _SHIFTED
                 )
             )
         twin.clear_obstacles()
+
+
+def _someone_coming() -> list[Array]:
+    person = np.column_stack([np.zeros(9), np.linspace(-0.2, 0.2, 9)])
+    return [np.vstack([person + np.array([ahead, 0.0]), [9.0, 9.0]]) for ahead in np.arange(4.0, 2.0, -0.3)]
