@@ -113,7 +113,7 @@ def ground_truth() -> bool:
     """A real robot beside its motion capture: taught by one half of its scans, and tracked by the other."""
     bag = DATA / "bags" / "jarvis_tf_odometry"
     (drive,) = read_recordings([bag], ReadSettings()).demonstrations
-    (true,) = read_recordings([bag], ReadSettings(pose_topic="/pose_ground_truth")).demonstrations
+    (true,) = read_recordings([bag], ReadSettings(localiser_topic="/pose_ground_truth")).demonstrations
     model = fit(replace(drive, scans=drive.scans[::2]))
     localiser, (placed,), scans = Localiser(model), model.demonstrations, drive.scans[1::2]
     rows = np.searchsorted(drive.time, [each.time for each in scans])
@@ -121,10 +121,8 @@ def ground_truth() -> bool:
         replace(drive.observation(row), points=each.points) for row, each in zip(rows, scans, strict=True)
     ]
     estimates = np.array([localiser.update(each) or (math.inf, math.inf, 0.0) for each in seen])
-    # The two readings begin at different times, so they are lined up by where the motion begins.
-    shift = true.time[true.moving][0] - drive.time[drive.moving][0]
     truths, taught_truths = (
-        poses_at(times + shift, true.time, true.pose) for times in (drive.time[rows], placed.time)
+        poses_at(times, true.time, true.pose) for times in (drive.time[rows], placed.time)
     )
     errors = position_errors(estimates, truths, placed.pose, taught_truths)
     ours, theirs = (each[:, :2] - each[:, :2].mean(axis=0) for each in (estimates, truths))

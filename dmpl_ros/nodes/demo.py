@@ -25,7 +25,8 @@ from dmpl_ros.sim.lessons import teach_path
 
 # Long enough for a small computer to compile everything for the first time.
 PATIENCE = 600.0
-_DEMO_WORLD: dict[str, Any] = {"world": "building"}
+# The simulator is the clock, so a busy computer slows the robot down with everything else.
+_DEMO_WORLD: dict[str, Any] = {"world": "building", "use_sim_time": True, "real_time_factor": 1.5}
 
 
 def record_lessons(sandbox: Sandbox, directory: Path, lessons: int = 1, **simulator: Any) -> list[Path]:
