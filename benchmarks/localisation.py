@@ -89,8 +89,8 @@ def starts() -> bool:
     """Switching on along a route and away from it. A bare warehouse's aisles are exactly alike."""
     verdicts = []
     for label, trial, count in (
-        ("buildings", _starts_in_any_site, 40),
-        ("bare warehouses", partial(_starts, "bare_warehouse"), 10),
+        ("buildings", _starts_in_any_site, 2 * ROUTES // 5),
+        ("bare warehouses", partial(_starts, "bare_warehouse"), ROUTES // 10),
     ):
         results = in_parallel(trial, _seeds(count))
         on, away = (Counter(outcome for each in results for outcome in each[part]) for part in (0, 1))

@@ -123,9 +123,11 @@ def conclude(found: list[Candidate], beginnings: Sequence[Pose] = ()) -> Candida
     proof = _AT_A_BEGINNING if any(same_place(pose, each, 0.8, 0.6) for each in beginnings) else _ANYWHERE
     if best.match.matched < proof.matched:
         return TOO_LITTLE
+    # Taught surfaces that are gone may be the very sign of a twin, so they raise the lead that is needed.
+    lead, conflict = proof.lead + best.evidence.gone, proof.conflict + best.evidence.gone
     for rival in (each for each in found if not same_place(each.match.pose, pose)):
         # A twin of the place that the lessons saw only in part matches less, but conflicts no more.
-        twin = rival.evidence.matched > _TWIN_MATCHED and rival.conflict < best.conflict + proof.conflict
-        if twin or rival.merit > best.merit - proof.lead - best.evidence.gone:
+        twin = rival.evidence.matched > _TWIN_MATCHED and rival.conflict < best.conflict + conflict
+        if twin or rival.merit > best.merit - lead:
             return AMBIGUOUS
     return best if best.match.facing > proof.facing else AMBIGUOUS

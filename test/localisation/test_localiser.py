@@ -168,3 +168,7 @@ def test_real_second_passes_are_placed(third_party_data):
     )
     assert (errors <= 0.15).mean() >= 0.98
     assert np.median(errors) <= 0.03
+
+
+def test_a_corner_whose_goods_differ_is_not_taken_for_the_taught_corner():
+    assert switch_on(taught("warehouse", 10_023), (24.9, 19.3, -2.5), 10_023, 0.45) == "waits"
