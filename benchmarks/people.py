@@ -2,6 +2,7 @@
 
 import os
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,13 @@ def crowds() -> bool:
     if not _FOLDER.exists():
         return show("crowds", "not run: DMPL_TEST_DATA is not set")
     cases, verdicts = [(scene, FIRST_SEED + number) for scene in SCENES for number in range(40)], []
-    for label, make in (("a route with 1 m of leeway", along_the_route), ("a goal model", to_the_goal)):
+    for (kind, maker), reverses in product(
+        (("route", along_the_route), ("goal", to_the_goal)), (True, False)
+    ):
+        label, make = (
+            f"{kind}, {'may reverse' if reverses else 'forwards only'}",
+            partial(maker, reverses=reverses),
+        )
         untouched, touched, at_fault, _ = np.array(in_parallel(partial(_crossing, make), cases)).T
         by_scene = ", ".join(f"{each:.0f}" for each in untouched.reshape(3, -1).sum(axis=1))
         figure = f"{untouched.sum():.0f} of 120 ({by_scene}); {touched.sum():.0f} touched"

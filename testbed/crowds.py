@@ -9,15 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmpl_ros import Controller, Demonstration, Model, fit
-from dmpl_ros.geometry import Array, Pose, as_pose, transform_points
+from dmpl_ros import Controller, Model, Observation, fit
+from dmpl_ros.geometry import Array, Pose, Twist, as_pose, transform_points
 from dmpl_ros.settings.simulation import RobotSettings
-from dmpl_ros.sim.episodes import drive
+from dmpl_ros.sim.drivers import Driver
+from dmpl_ros.sim.episodes import demonstrate, drive
 from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.sim.world import World
 from testbed.goal_teachers import MANNERS
 from testbed.goal_trips import lessons
 from testbed.repeats import scripted
+from testbed.sites import site
 
 SCENES = ("biwi_eth", "biwi_hotel", "crowds_zara01")
 LENGTH, SPEED = 8.0, 0.5
@@ -27,7 +29,6 @@ _SECONDS_A_FRAME, _TICK = 0.04, 0.05
 # Nobody can avoid a person who appears out of nothing, so only those who have been there this long count.
 _NOTICE = 1.5
 _LONGEST_RUN = 90.0
-_BUSY = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,44 +73,49 @@ def _scene(path: Path) -> list[Array]:
 
 
 def crowd(path: Path, seed: int) -> Crowd:
-    """Choose a moment at which a scene has people in it, and a line across the way that most of them go."""
+    """Choose a moment of a scene, and a line across the way that most people go whose start is free."""
     people, rng = _scene(path), np.random.default_rng(seed)
     positions = np.vstack(people[::20])[:, :2]
     middle, across = np.median(positions, axis=0), np.linalg.eigh(np.cov(positions.T))[1][:, 0]
     while True:
         first, way = rng.integers(len(people) - round(_LONGEST_RUN / _TICK)), rng.choice([-1, 1]) * across
         start = as_pose([*(middle - LENGTH / 2 * way), math.atan2(way[1], way[0])])
-        is_busy = (
-            np.mean([len(each) for each in people[first : first + round(LENGTH / SPEED / _TICK)]]) >= _BUSY
-        )
         nearest = np.hypot(*(np.vstack(people[first : first + 30])[:, :2] - start[:2]).T).min(
             initial=math.inf
         )
-        if is_busy and nearest > 1:
+        if nearest > 1:
             return Crowd(start=start, people=people[first:])
 
 
 @cache
-def route_model() -> Model:
-    """Give the straight route across. Its lesson begins by turning to face it, which shows the turn rate."""
-    legs = [(0, 0, 1.0, 1.0), (0, 0, -1.0, 1.0), (0, 0, 0, 1.0), (SPEED, 0, 0, LENGTH / SPEED)]
-    lesson: Demonstration = scripted(RobotSettings(wheel_slip=0.0), legs, 0)[0]
-    return fit(lesson)
+def route_model(reverses: bool) -> Model:
+    """Give the straight route across. Its lesson begins by showing how the robot may turn, and reverse."""
+    turning, backing = [(0, 0, 1.0, 1.0), (0, 0, -1.0, 1.0)], [(SPEED, 0, 0, 1.0), (-SPEED, 0, 0, 1.0)]
+    legs = [*turning, (0, 0, 0, 1.0), *backing * reverses, (SPEED, 0, 0, LENGTH / SPEED)]
+    return fit(scripted(RobotSettings(wheel_slip=0.0), legs, 0)[0])
 
 
-def along_the_route(seed: int) -> Controller:
+def along_the_route(seed: int, reverses: bool = True) -> Controller:
     """Give a controller for `cross` that drives the route with a metre of leeway."""
-    return Controller(route_model(), seed, leeway=1.0, footprint_radius=ROBOT.body_radius)
+    return Controller(route_model(reverses), seed, leeway=1.0, footprint_radius=ROBOT.body_radius)
+
+
+class _Backing(Driver):
+    def command(self, observation: Observation) -> Twist:
+        self.done = observation.time > 2.0
+        return -SPEED * (observation.time < 1.2), 0.0
 
 
 @cache
-def _goal_model() -> Model:
-    return fit(lessons("rooms", MANNERS["keep_clear"]), "goal")
+def _goal_model(reverses: bool) -> Model:
+    world = site("rooms")[0]
+    backing = demonstrate(_Backing(), SimulatedRobot(world.start, world, ROBOT)).recording
+    return fit(lessons("rooms", MANNERS["keep_clear"], 115.0) + [backing] * reverses, "goal")
 
 
-def to_the_goal(seed: int) -> Controller:
-    """Give a controller for `cross` that is sent to the far side, and was taught in empty rooms."""
-    controller = Controller(_goal_model(), seed, max_speed=SPEED, footprint_radius=ROBOT.body_radius)
+def to_the_goal(seed: int, reverses: bool = True) -> Controller:
+    """Give a controller for `cross` that is sent to the far side, and was taught in rooms without people."""
+    controller = Controller(_goal_model(reverses), seed, max_speed=SPEED, footprint_radius=ROBOT.body_radius)
     controller.go_to((LENGTH, 0.0))
     return controller
 

@@ -12,12 +12,14 @@ from dmpl_ros.compiled import compiled, cos_sin
 from dmpl_ros.control.following.reference import Stretch
 from dmpl_ros.control.situation import Setup
 from dmpl_ros.features.spine import SPACING
-from dmpl_ros.geometry import Array
+from dmpl_ros.geometry import Array, Pose, as_pose, relative_pose
 
 _STRIDE = 2
 _ACROSS, _MOST_OFFSETS = 0.04, 64
 _STANDOFF = 0.1
 _STEEPEST = 1.3
+# The line comes back to the leg over this many metres for each metre aside.
+_RETURN = 3.0
 # A detour keeps this much more than the margin where it can, in metres.
 _COMFORT = 0.12
 # For each metre of detour: at a slope of one, at one metre aside, when brushing the margin, and one
@@ -51,6 +53,23 @@ class Corridor:
         return _holds(
             self._leg.poses, self._leg.room, self._setup.settings.leeway, int(along / SPACING), poses
         )
+
+    def lead_back(self, pose: Pose, along: float) -> float:
+        """Lay the line from a robot that has stepped aside near progress `along`, and give its progress."""
+        poses, first = self._leg.poses, max(round(along / SPACING) - _STRIDE, 0)
+        near = poses[first : first + 2 * _STRIDE + 1]
+        # Of the stations of a turn on the spot, which all lie at one place, the robot stays at its own.
+        apart = np.hypot(*(near[:, :2] - pose[:2]).T) + 1e-3 * np.abs(
+            first + np.arange(len(near)) - along / SPACING
+        )
+        here = min(first + int(apart.argmin()), len(poses) - 2)
+        left = relative_pose(as_pose(poses[here]), pose)[1]
+        back = min(here + math.ceil(_RETURN * abs(left) / SPACING) + 1, len(poses) - 1)
+        self._lay(
+            here, np.interp(np.arange(here, max(back, self._detour_end) + 1), [here, back], [left, 0.0])
+        )
+        self._searched = -math.inf
+        return here * SPACING
 
     def open_until(self, along: float, time: float) -> float:
         """Lay a detour if one is needed and there is room.
@@ -96,8 +115,7 @@ class Corridor:
         chosen = _cheapest(
             gaps, offsets, self.offsets[stations], steepest, 1 + 2 * speed + 4 / motion.sharpest
         )
-        # Beyond what has been searched, the line comes back at a slope of one in three.
-        back = min(stations[-1] + math.ceil(3 * abs(chosen[-1]) / SPACING) + 1, len(self.line) - 1)
+        back = min(stations[-1] + math.ceil(_RETURN * abs(chosen[-1]) / SPACING) + 1, len(self.line) - 1)
         every = np.arange(stations[0], max(back, self._detour_end) + 1)
         self._lay(stations[0], np.interp(every, [*stations, back + 1e-3], [*chosen, 0.0]))
 

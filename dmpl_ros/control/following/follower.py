@@ -30,7 +30,7 @@ from dmpl_ros.geometry import Array, Pose, as_velocity, relative_pose
 # The planner varies the tracker's plan by this share of each action's range at most, and by less in a creep.
 _SPREAD, _CREEP = 0.5, 0.25
 _APPROACH_SLACK = 0.4
-_TURNED = 0.06
+_TURNED, _FACING_BACK = 0.06, 1.3
 _WAITING = 0.02
 
 
@@ -43,14 +43,14 @@ class Follower:
     Attributes:
         along: The progress from the leg's first station.
         off: The distance from the line, counting heading.
-        may_retreat: Whether the next pose may lie further back, because the robot is giving way.
+        gave_way: Whether the robot has left the line for someone, and sets off again from where it then is.
         state: The robot's route state, as the reward sees it.
     """
 
     def __init__(self, leg: Stretch, setup: Setup, tolerance: float) -> None:
         self._setup, self._tolerance = setup, tolerance
         self.along = self.off = 0.0
-        self.may_retreat = False
+        self.gave_way = False
         self.state: Array | None = None
         self._pose: Pose | None = None
         self._closest, self._setting_off, self._unready = math.inf, True, math.inf
@@ -82,12 +82,14 @@ class Follower:
 
     def locate(self, pose: Pose) -> None:
         """Move on to `pose`, or raise `Standstill` if that is too far off."""
+        if self.gave_way:
+            self.along = self.corridor.lead_back(pose, self.along)
+            self.gave_way, self._setting_off, self._tolerance = False, True, _FACING_BACK
         x, y, yaw = self._pose or pose
         travelled, self._pose = pose_distance(pose[0] - x, pose[1] - y, pose[2] - yaw), pose
         lookahead = 0.0 if self._setting_off else 0.2 + min(self.off, 0.8)
         travelled *= not self._setting_off
-        least, self.may_retreat = max(self.along - travelled * self.may_retreat, 0.0), False
-        self.along, self.off = advance(self.corridor.line, least, travelled, lookahead, *pose)
+        self.along, self.off = advance(self.corridor.line, self.along, travelled, lookahead, *pose)
         settings, station, apart = self._setup.settings, round(self.along / SPACING), self.off
         if apart > (limit := settings.max_route_distance):
             room = self.leg.room[station] + (-settings.leeway, settings.leeway)

@@ -64,7 +64,7 @@ class PathMission(Mission):
     def gave_way(self) -> None:
         super().gave_way()
         assert self.follower
-        self.follower.may_retreat = True
+        self.follower.gave_way = True
 
     def end_wait(self) -> None:
         if self._waited is None:

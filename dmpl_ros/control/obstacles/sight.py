@@ -14,6 +14,8 @@ UNSEEN, TAKEN, FREE = 0, 1, 2
 _SAME_RANGE, _SAME_SHARE = 0.03, 0.01
 # Nothing thinner than this is expected, so beams that are this near together miss nothing.
 THINNEST = 0.02
+# A return on a long surface is taken to be this wide, since a part of that surface may be thinner.
+_WIDEST = 0.15
 _USUAL_RESOLUTION, _FINEST, _COARSEST = np.radians([1.0, 0.25, 4.0]).tolist()
 _LEAST_GAPS = 4
 
@@ -112,11 +114,28 @@ def look(
             if (passed or silent) and distance * resolution <= widths[j]:
                 verdicts[j] = FREE
 
+    beams = _surface_sizes(depth, resolution)
     scan_widths, seen_before = np.empty(len(scan)), np.empty(len(scan), np.bool_)
     for i in range(len(scan)):
-        at, beams = int(slots[i]) + 2, 0
-        alike = _SAME_RANGE + 4 * ranges[i] * resolution
-        for near in range(at - 2, at + 3):
-            beams += abs(depth[near] - ranges[i]) <= alike
-        scan_widths[i], seen_before[i] = max(beams - 1, 0) * ranges[i] * resolution, confirmed[at]
+        at = int(slots[i]) + 2
+        is_nearest = ranges[i] - depth[at] <= _SAME_RANGE + 4 * ranges[i] * resolution
+        scan_widths[i] = min(is_nearest * (beams[at] - 1) * ranges[i] * resolution, _WIDEST)
+        seen_before[i] = confirmed[at]
     return scan_widths, seen_before
+
+
+@compiled
+def _surface_sizes(depth: Array, resolution: float) -> Array:
+    """Give, for each bin, how many neighbouring beams end on the same surface. One may be missing."""
+    sizes, last = np.zeros(len(depth), np.int64), -3
+    joined = np.full(len(depth), -1)
+    for at in range(len(depth)):
+        if depth[at] < np.inf:
+            alike = (
+                at - last <= 2 and abs(depth[at] - depth[last]) <= _SAME_RANGE + 4 * depth[at] * resolution
+            )
+            sizes[at], joined[at], last = 1 + (sizes[last] if alike else 0), last if alike else -1, at
+    for at in range(len(depth) - 1, 0, -1):
+        if joined[at] >= 0:
+            sizes[joined[at]] = sizes[at]
+    return sizes
