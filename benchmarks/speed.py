@@ -33,8 +33,18 @@ if __name__ == "__main__":
     from benchmarks.commands import commands, simulator
     from benchmarks.harness import run_parts
     from benchmarks.kernel import kernel, limit, narrow
-    from benchmarks.step import default_steps, long_lessons, nav2_batch
+    from benchmarks.step import default_steps, long_lessons, nav2_batch, whole_steps
 
     run_parts(
-        kernel, limit, nav2_batch, default_steps, long_lessons, narrow, commands, simulator, recordings, nodes
+        kernel,
+        limit,
+        nav2_batch,
+        default_steps,
+        whole_steps,
+        long_lessons,
+        narrow,
+        commands,
+        simulator,
+        recordings,
+        nodes,
     )

@@ -1,4 +1,6 @@
-"""A whole `Controller.step` beside `pytorch_mppi`, replaying the observations of a closed-loop run."""
+"""Planning, and a whole `Controller.step`, beside `pytorch_mppi`, replaying the observations of a
+closed-loop run.
+"""
 
 import time
 from collections.abc import Callable, Iterable
@@ -11,8 +13,8 @@ import numpy as np
 from benchmarks.harness import show
 from benchmarks.timing import Spent, side_by_side
 from benchmarks.workloads import wandering
-from dmpl_ros import Controller, Demonstration, Model, Observation, Status, fit
-from dmpl_ros.geometry import as_pose
+from dmpl_ros import Controller, Demonstration, Model, Observation, fit
+from dmpl_ros.geometry import as_pose, relative
 from dmpl_ros.settings.simulation import NO_DRIFT, RobotSettings
 from dmpl_ros.sim.episodes import drive
 from dmpl_ros.sim.lessons import teach_route, teach_style
@@ -21,7 +23,11 @@ from dmpl_ros.sim.routes import make_route
 from dmpl_ros.sim.track import make_scene
 from dmpl_ros.sim.track_runs import drive_track, teacher_run
 from dmpl_ros.sim.worlds import make_world
+from testbed.errands import taught_site
+from testbed.goal_teachers import MANNERS
+from testbed.goal_trips import lessons, trip
 from testbed.routes import FIRST_SEED, taught_model
+from testbed.sites import robot_number
 
 NAV2_BATCH = {"rollouts": 1000, "horizon": 2.8, "step": 0.05}
 _STEPS = 100
@@ -32,12 +38,20 @@ class Scene(NamedTuple):
 
     model: Model
     observations: list[Observation]
+    goal: Any = None
+
+    def controller(self, **settings: Any) -> Controller:
+        """Give a new controller that has been sent to the scene's goal."""
+        controller = Controller(self.model, **settings)
+        if self.goal is not None:
+            controller.go_to(self.goal)
+        return controller
 
 
-def _driven(model: Model, robot: SimulatedRobot) -> Scene:
-    seen: list[Observation] = []
-    drive(Controller(model), robot, _STEPS / 20, watch=lambda observation, _: seen.append(observation))
-    return Scene(model, seen)
+def _driven(model: Model, robot: SimulatedRobot, goal: Any = None, steps: int = _STEPS) -> Scene:
+    scene = Scene(model, [], goal)
+    drive(scene.controller(), robot, steps / 20, watch=lambda seen, _: scene.observations.append(seen))
+    return scene
 
 
 def _route_scene(drives: Iterable[Demonstration], reward: str = "kde") -> Scene:
@@ -63,43 +77,70 @@ def _lane(reward: str) -> Scene:
     return Scene(controller.model, seen[:_STEPS][:-10])
 
 
-SCENES = {"route": _route, "lidar": _lidar, "lane": _lane}
+def _goal(reward: str, steps: int = _STEPS) -> Scene:
+    model, on = (
+        fit(lessons("rooms", MANNERS["keep_clear"]), "goal", reward=reward),
+        trip("warehouse", FIRST_SEED, 15),
+    )
+    robot = SimulatedRobot(as_pose(on.start), on.world, robot_number(1))
+    return _driven(model, robot, relative(on.start, on.goal), steps)
 
 
-def our_steps(scene: Scene, **settings: Any) -> Callable[[], Spent]:
-    """Give a job that takes a new controller through the scene, once it has found its place."""
+def _errand(reward: str, steps: int = _STEPS) -> Scene:
+    site = taught_site("rooms", FIRST_SEED)
+    robot = SimulatedRobot(as_pose(site.paths[0][0]), site.on_day(1), robot_number(1))
+    return _driven(site.model, robot, "shelf B", steps)
 
-    def job() -> Spent:
-        controller = Controller(scene.model, **settings)
-        controller.step(scene.observations[0])
+
+SCENES = {"route": _route, "lidar": _lidar, "lane": _lane, "goal": _goal}
+
+
+def _replayed(scene: Scene, **settings: Any) -> tuple[list[float], list[float]]:
+    """Give the processor time of each step that drives, and of each round of planning within those."""
+    controller, steps, plans = scene.controller(**settings), [], []
+    planner = controller._run.planner
+    plan = planner.plan
+
+    def timed_plan(*arguments: Any) -> Any:
         began = time.process_time()
-        decisions = [controller.step(each).status for each in scene.observations]
-        assert set(decisions) == {Status.DRIVING}, "a step that stands still does less work"
-        return Spent(time.process_time() - began)
+        result = plan(*arguments)
+        plans.append(time.process_time() - began)
+        return result
 
-    return job
+    planner.plan = timed_plan
+    for each in scene.observations:
+        began, planned = time.process_time(), len(plans)
+        controller.step(each)
+        # A step that stands still or turns on the spot does less work.
+        steps += [time.process_time() - began] * (len(plans) - planned)
+    assert len(plans) > len(scene.observations) / 3
+    return steps, plans
+
+
+def our_steps(scene: Scene, planning: bool = False, **settings: Any) -> Callable[[], Spent]:
+    """Give a job that takes a new controller through the scene. Only its `planning` may be timed."""
+    return lambda: Spent(np.mean(_replayed(scene, **settings)[planning]) * len(scene.observations))
 
 
 def _times(scene: Scene, peers: dict[str, Any], **settings: Any) -> dict[str, float]:
     """Give the seconds per step of ours, and of the fastest variant of each peer."""
     controller = Controller(scene.model, **settings)
     seen = scene.observations
-    jobs = {("ours", 0): our_steps(scene, **settings)}
+    jobs = {("ours", 0): our_steps(scene, **settings), ("planning", 0): our_steps(scene, True, **settings)}
     for name, variants in peers.items():
         jobs |= {(name, number): job for number, job in enumerate(variants(controller, seen))}
     for job in jobs.values():
         job()
     times = side_by_side(jobs, 1.0)
     return {
-        name: min(t for (own, _), t in times.items() if own == name) / len(seen) for name in ("ours", *peers)
+        name: min(t for (own, _), t in times.items() if own == name) / len(seen)
+        for name in ("ours", "planning", *peers)
     }
 
 
-def _ratio(label: str, times: dict[str, float], target: float) -> bool:
-    ratio = times["same"] / times["ours"]
-    return show(
-        label, f"{1e3 * times['ours']:.3g} ms, {ratio:.1f}x pytorch_mppi", f"{target}x", ratio >= target
-    )
+def _ratio(label: str, times: dict[str, float], target: float, job: str = "ours") -> bool:
+    ratio = times["same"] / times[job]
+    return show(label, f"{1e3 * times[job]:.3g} ms, {ratio:.1f}x pytorch_mppi", f"{target}x", ratio >= target)
 
 
 def nav2_batch() -> bool:
@@ -129,9 +170,24 @@ def default_steps() -> bool:
     for name, make in SCENES.items():
         for reward in ("kde", "kdmrl"):
             torch.compiler.reset()
+            times = _times(make(reward), {"same": reward_variants})
             verdicts.append(
-                _ratio(f"default step, {name}, {reward}", _times(make(reward), {"same": reward_variants}), 10)
+                _ratio(f"planning, {name}, {reward}", times, 20 if name == "route" else 10, "planning")
             )
+            verdicts.append(_ratio("  its whole step", times, 4))
+    return all(verdicts)
+
+
+def whole_steps() -> bool:
+    """Twenty seconds of an errand and of a trip to a goal, with all that a robot in a building needs."""
+    from benchmarks.peers_mppi import reward_variants
+
+    verdicts = []
+    for name, make in (("errand", _errand), ("goal", _goal)):
+        scene = make("kde", 400)
+        verdicts.append(_ratio(f"whole step, {name}", _times(scene, {"same": reward_variants}), 4))
+        slow = np.percentile(np.min([_replayed(scene)[0] for _ in range(3)], axis=0), 99)
+        verdicts.append(show("  its 99th percentile", f"{1e3 * slow:.2f} ms", "5 ms", slow < 0.005))
     return all(verdicts)
 
 

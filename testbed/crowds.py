@@ -12,7 +12,6 @@ import numpy as np
 from dmpl_ros import Controller, Model, Observation, fit
 from dmpl_ros.geometry import Array, Pose, Twist, as_pose, transform_points
 from dmpl_ros.settings.simulation import RobotSettings
-from dmpl_ros.sim.drivers import Driver
 from dmpl_ros.sim.episodes import demonstrate, drive
 from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.sim.world import World
@@ -100,7 +99,9 @@ def along_the_route(seed: int, reverses: bool = True) -> Controller:
     return Controller(route_model(reverses), seed, leeway=1.0, footprint_radius=ROBOT.body_radius)
 
 
-class _Backing(Driver):
+class _Backing:
+    done = False
+
     def command(self, observation: Observation) -> Twist:
         self.done = observation.time > 2.0
         return -SPEED * (observation.time < 1.2), 0.0

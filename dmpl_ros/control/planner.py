@@ -124,7 +124,7 @@ class Planner:
         """Take as much of the plan's first step as fits in one period."""
         step, first = self._settings.step, chosen[:, 0, 0]
         share = min(now.elapsed / step, 1.0) if self._motion.limits.max_acceleration < math.inf else 1.0
-        if not isinstance(seeds, Guide) or not chosen.any():
+        if not isinstance(seeds, Guide) or not (first[0] or chosen.any()):
             return now.action + share * (first - now.action)
         # The guide's own action is exact in time, so only the plan's difference from it is eased in.
         guided = self._motion.reachable(seeds.actions[:, 0], now.action, step)

@@ -24,6 +24,7 @@ _LONGEST_DRIVE = 50.0
 # A scan that comes again unchanged is the same scan, unless it has done so for this many seconds.
 _LONGEST_SCAN = 0.25
 _RESOLUTION_SCANS = 20
+NO_POINTS = np.empty((0, 3), np.float32)
 
 
 class Memory:
@@ -96,7 +97,7 @@ class Memory:
 
         The third column is zero, for an allowance.
         """
-        return _within(self._rows, self.pose, reach)
+        return _within(self._rows, self.pose, reach) if len(self._rows) else (NO_POINTS, 0, 0)
 
 
 @compiled

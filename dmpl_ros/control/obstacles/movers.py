@@ -31,6 +31,8 @@ _LONGEST_UNSEEN = 1.0
 # The share that advances is averaged over about this many seconds.
 _EVIDENCE_TIME = 0.6
 _MOST_TRACKS = 64
+# More scans a second, or more returns in a scan, than these would only cost time.
+_SHORTEST_PERIOD, _MOST_RETURNS = 0.07, 500
 
 
 class Movers:
@@ -46,6 +48,8 @@ class Movers:
 
     def update(self, time: float, pose: Pose, scan: Array, sights: list[Sight], reach: float) -> None:
         """Take in a new scan of (N, 2) returns in the base frame, from lidars that see as far as `reach`."""
+        if 0 <= time - self._time < _SHORTEST_PERIOD:
+            return
         if not 0 < time - self._time < _LONGEST_UNSEEN:
             self.clear()
         if not self._earlier or time - self._earlier[-1][0] >= _LOOKING_BACK:
@@ -62,13 +66,13 @@ class Movers:
 
     def at(self, time: float, frame: Pose) -> Array:
         """Give (M, 5) x, y, vx, vy and radius at `time`. `frame` is the pose of odometry's frame."""
-        return _moving(self._tracks, time - self._time, frame)
+        return _moving(self._tracks, time - self._time, frame) if len(self._tracks) else self._tracks[:, :5]
 
 
 @compiled
 def _nearby(scan: Array) -> Array:
     near, count = np.empty((len(scan), 2)), 0
-    for i in range(len(scan)):
+    for i in range(0, len(scan), 1 + len(scan) // _MOST_RETURNS):
         near[count, 0], near[count, 1] = scan[i, 0], scan[i, 1]
         count += scan[i, 0] ** 2 + scan[i, 1] ** 2 < _RANGE**2
     return near[:count]

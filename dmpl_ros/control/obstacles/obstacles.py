@@ -8,7 +8,7 @@ import numpy as np
 from dmpl_ros.compiled import compiled, cos_sin
 from dmpl_ros.control.obstacles.body import Body
 from dmpl_ros.control.obstacles.footprint import Footprint, clearances, free_steps
-from dmpl_ros.control.obstacles.memory import DOUBTFUL, LONE, SURE, Memory
+from dmpl_ros.control.obstacles.memory import DOUBTFUL, LONE, NO_POINTS, SURE, Memory
 from dmpl_ros.geometry import IDENTITY, Array, Pose
 from dmpl_ros.lidar import FieldOfView, each_view
 from dmpl_ros.motion.limits import Limits
@@ -19,7 +19,6 @@ _LEAST_MEMORY = 10.0
 _LEAST_REACH = 3.0
 # A return is the same thing as a taught one if it is this near to it.
 _RECOGNISED = 0.06
-_NO_POINTS = np.empty((0, 3), np.float32)
 
 
 class Obstacles:
@@ -46,7 +45,7 @@ class Obstacles:
         self.memory.radius = max(2 * self.reach, _LEAST_MEMORY)
         self._spacing = max(math.sqrt(self.footprint.thickness * self.margin), 0.02)
         self._views: list[FieldOfView] = []
-        self._near, self._origin, self._required = [_NO_POINTS] * 3, IDENTITY, self.margin
+        self._near, self._origin, self._required = [NO_POINTS] * 3, IDENTITY, self.margin
 
     def __len__(self) -> int:
         return len(self._near[LONE])
@@ -77,7 +76,7 @@ class Obstacles:
 
     def movers_at(self, time: float, frame: Pose) -> Array:
         """Give what moves, as `Movers.at` does."""
-        return self.memory.movers.at(time, frame) if self._checking else _NO_POINTS
+        return self.memory.movers.at(time, frame) if self._checking else NO_POINTS
 
     def tolerate(self, taught: Array) -> None:
         """Let the robot come nearer than the margin to what the teacher passed as near.
