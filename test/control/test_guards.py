@@ -14,7 +14,7 @@ from dmpl_ros.control.sampling import discounted_means, softmax_average
 from dmpl_ros.motion.ackermann import Ackermann
 from dmpl_ros.motion.differential import Differential
 from dmpl_ros.motion.limits import Limits
-from dmpl_ros.motion.omni import Omni
+from dmpl_ros.motion.omni import Omnidirectional
 from dmpl_ros.settings.simulation import NO_DRIFT
 from dmpl_ros.sim.episodes import PERIOD, drive
 from dmpl_ros.sim.robot import SimulatedRobot
@@ -147,7 +147,7 @@ def test_rollouts_match_an_ode_solver(seed, ramped):
     np.testing.assert_allclose(found, expected, atol=2e-3)
 
 
-@given(st.integers(0, 2**32 - 1), st.sampled_from([Omni, Ackermann]))
+@given(st.integers(0, 2**32 - 1), st.sampled_from([Omnidirectional, Ackermann]))
 def test_sideways_and_steered_rollouts_match_an_ode_solver(seed, kind):
     motion = kind(Limits(-1, 1, 1, np.inf, 1, 1, 1, 1, 0.6, 1), 0.7)
     actions = np.random.default_rng(seed).uniform(-0.5, 0.5, (len(motion.actions), 8))
