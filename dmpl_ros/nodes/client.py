@@ -83,7 +83,8 @@ class Client:
 
     def places(self) -> list[str]:
         """Give the names of the places in the model that the controller has loaded."""
-        self._executor.spin_once(timeout_sec=0.0)
+        caught_up = time.monotonic() + 0.05  # A newer model's report may be waiting.
+        self._wait(lambda: time.monotonic() > caught_up, "controller_node")
         loaded = self._wait(lambda: self._heard[topics.LOADED], "controller_node with a model")[-1]
         return [each.value for each in loaded.values if each.key == "place"]
 

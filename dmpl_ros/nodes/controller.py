@@ -9,6 +9,7 @@ from typing import Any
 from rclpy.duration import Duration
 from std_msgs.msg import Bool, Empty, UInt8MultiArray
 
+from dmpl_ros.control.decision import Status
 from dmpl_ros.nodes import topics
 from dmpl_ros.nodes.base import GRAPH_PERIOD, DmplNode, run
 from dmpl_ros.nodes.commands import CommandOutput
@@ -110,6 +111,7 @@ class ControllerNode(DmplNode):
 
     def stop(self) -> str:
         """Stand still until started again."""
+        self._catch_up()  # An errand that was asked for just before must not begin just after.
         self._send(self._supervisor.stop())
         return "Stopped."
 
@@ -178,7 +180,8 @@ class ControllerNode(DmplNode):
         if due:
             self._pacing.stepped(self._pace(now))
             duration = time.monotonic() - now.steady
-            self._pilot.budget(duration / self._pacing.period)
+            if self._supervisor.decision.status is Status.DRIVING:
+                self._pilot.budget(duration / self._pacing.period)
             self._reporter.count_step(now, duration)
         if now.steady - self._looked > GRAPH_PERIOD:
             self._looked = now.steady

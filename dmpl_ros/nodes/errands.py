@@ -44,8 +44,8 @@ class Errands:
         for goal, _, _ in take(self._goals):
             self.go_to_pose(goal, now)
         for path, _, _ in take(self._paths):
-            # Nav2's planner may be running beside a route model, and its paths are not meant for that.
-            if (controller := self._supervisor.pilot.controller) and not controller.model.features.uses_frame:
+            # Nav2's planner may run beside another kind of model, and its paths are not meant for that.
+            if self._supervisor.pilot.takes_any_goal:
                 self.follow(path, now)
 
     def go_to_pose(self, goal: Any, now: Instant) -> Errand:

@@ -20,7 +20,9 @@ _PATIENT = (
     Status.WAITING,
     Status.UNFAMILIAR,
     Status.NOT_LOCALISED,
+    # These two remain from before the errand, until its first step.
     Status.NO_MODEL,
+    Status.NO_GOAL,
 )
 
 

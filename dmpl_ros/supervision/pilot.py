@@ -37,7 +37,12 @@ class Pilot:
         self.rollouts: int | None = None
         self._awaited = "No model has arrived from the reward server."
         self._governor, self._speed_limit = Governor(), (settings.speed_limit, False)
-        self._anchored_by_localiser: bool | None = None
+        self._run_uses_localiser: bool | None = None
+
+    @property
+    def takes_any_goal(self) -> bool:
+        """Whether the model is a goal model, which is tied to no site."""
+        return self.controller is not None and self.controller.model.features.mission == "goal"
 
     def expect_model(self, name: str) -> None:
         """Let a run that is under way go on, but begin no other until the model `name` is ready."""
@@ -91,6 +96,8 @@ class Pilot:
     def start(self, after_held_stop: bool) -> None:
         """Get ready to drive."""
         self.under_way = False
+        if after_held_stop and self.takes_any_goal:
+            self._run_uses_localiser = None
         if after_held_stop and self.controller:
             self.controller.start()
 
@@ -104,7 +111,7 @@ class Pilot:
 
     def reset(self) -> None:
         """Drop all progress, so that an anchored route is laid afresh."""
-        self._anchored_by_localiser = None
+        self._run_uses_localiser = None
         if self.controller:
             self.controller.reset()
 
@@ -123,12 +130,12 @@ class Pilot:
         if (localised := self._localiser_choice(controller)) is None:
             raise Standstill(Status.WRONG_FRAME, self.senses.localiser.why_absent(controller.model.frame))
         self.observation = self.senses.observe(now, controller.model, localised)
-        self._anchored_by_localiser, self.under_way = localised, True
+        self._run_uses_localiser, self.under_way = localised, True
         decision = controller.step(self.observation, self.rollouts)
         if not math.isfinite(sum(decision.velocity) + (decision.steering or 0.0)):
             raise ArithmeticError(f"the controller gave the command {decision.velocity}")
         if decision.status is Status.FINISHED and not self.on_errand:
-            self._anchored_by_localiser = None
+            self._run_uses_localiser = None
         if decision.status is not Status.DRIVING:
             self._governor = Governor()
             return decision
@@ -163,14 +170,12 @@ class Pilot:
     def _localiser_choice(self, controller: Controller) -> bool | None:
         """Tell whether an outside localiser corrects the odometry; None if the frame is wrong."""
         model, odometry, fix = controller.model, self.senses.odometry.frame, self.senses.localiser.fix
-        if not model.features.uses_frame:
-            return False
-        if controller.anchored:
+        if controller.anchored or self.takes_any_goal:
             # Any frame will do, but it must stay the same for the whole run. An error in the first
-            # fix would turn the whole route.
-            chosen = self._anchored_by_localiser
+            # fix would turn the whole route or path.
+            chosen = self._run_uses_localiser
             return bool(fix and fix.exact) if chosen is None else chosen
-        if not (model.frame and odometry) or model.frame == odometry:
+        if not (model.features.uses_frame and model.frame and odometry) or model.frame == odometry:
             return False
         if fix and fix.frame == model.frame and (fix.exact or not controller.localises):
             return True
