@@ -72,6 +72,7 @@ def play(rig, keyboard, seed, length=5):
     rig.sandbox.call("controller_node/stop")
     rig.wait_for(lambda: rig.status.holds, "the stop")
     rig.heal()
+    rig.sandbox.call("controller_node/clear_obstacles")  # The robot may have been put down on one.
     rig.drive()
 
     def press(key, times=1, gap=0.0):

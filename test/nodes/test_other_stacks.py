@@ -26,22 +26,17 @@ from testbed.rig import RADIUS, ROOM, STOP, LiveRobot, Rig, save_model
 
 POST_ON_THE_LOOP = World(walls=ROOM.walls, posts=np.array([[1.26, 0.69, 0.2]]))
 LIDAR_HEIGHT = 0.4
+BEARINGS = np.linspace(-np.pi, np.pi, 2048, endpoint=False)
+SLOPES = np.tan(np.linspace(-0.39, 0.39, 64))[:, None]
+# x, y and z of each beam for a metre along the floor, and twelve bytes of other fields.
+BEAMS = np.stack(np.broadcast_arrays(np.cos(BEARINGS), np.sin(BEARINGS), SLOPES, 0, 0, 0), -1).astype("f4")
 
 
 def cloud_of(scan):
     """Give 64 rings of 2,048 points, as an Ouster does: the obstacles as walls, and the floor."""
-    bearings = np.linspace(-np.pi, np.pi, 2048, endpoint=False)
-    beams = np.rint((bearings - scan.angle_min) / scan.angle_increment).astype(int) % len(scan.ranges)
-    slopes = np.tan(np.linspace(-0.39, 0.39, 64))[:, None]
-    reach = np.minimum(
-        np.nan_to_num(scan.ranges, posinf=30)[beams], np.where(slopes < 0, -LIDAR_HEIGHT / slopes, 30)
-    )
-    points = np.zeros((64, 2048, 6), np.float32)
-    points[..., 0], points[..., 1], points[..., 2] = (
-        reach * np.cos(bearings),
-        reach * np.sin(bearings),
-        reach * slopes,
-    )
+    beams = np.rint((BEARINGS - scan.angle_min) / scan.angle_increment).astype(int) % len(scan.ranges)
+    floor = np.where(SLOPES < 0, -LIDAR_HEIGHT / SLOPES, 30).astype("f4")
+    points = BEAMS * np.minimum(np.asarray(scan.ranges)[beams], floor)[..., None]
     fields = [
         PointField(name=name, offset=4 * place, datatype=7, count=1) for place, name in enumerate("xyz")
     ]
@@ -56,7 +51,10 @@ def stops_for_the_post(rig):
 
 
 def test_an_unreadable_lidar_stops_it_and_a_64_beam_cloud_serves_and_is_recorded_small(sandbox, tmp_path):
-    robot, mount = LiveRobot(sandbox, scan_topic=None), [0.0, 0.0, LIDAR_HEIGHT, 0.0, 0.0, 0.0]
+    robot, mount = (
+        LiveRobot(sandbox, simulated_time=True, scan_topic=None),
+        [0.0, 0.0, LIDAR_HEIGHT, 0.0, 0.0, 0.0],
+    )
     robot.place((0.0, 0.0, 0.0), POST_ON_THE_LOOP)
     robot.scan_frame = "os_lidar"
     sonar = sandbox.node.create_publisher(Range, "scan", 1)
