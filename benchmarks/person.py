@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.harness import run_parts, show
@@ -24,12 +25,17 @@ def sequences(topic):
             results = [play(rig, keyboard, seed) for seed in SEEDS]
         finally:
             keyboard.close()
-    losses = [loss for loss, _ in results if loss]
+    losses = [loss for loss, _, _ in results if loss]
     print(*losses, sep="\n")
-    met = sum((met for _, met in results), Counter())
+    met = sum((met for _, met, _ in results), Counter())
     show(
         f"Statuses that the keys on {topic} met",
         ", ".join(f"{name} {count}" for name, count in met.most_common()),
+    )
+    reactions = [seconds for _, _, each in results for seconds in each]
+    show(
+        "From a key to the base and the status",
+        f"median {median(reactions):.3f} s, worst {max(reactions):.2f} s",
     )
     return show(
         f"Person in charge on {topic}", f"{len(SEEDS) - len(losses)} of {len(SEEDS)}", "all", not losses

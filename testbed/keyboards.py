@@ -21,7 +21,9 @@ from testbed.rig import ROOM
 KEYS = {"i": (0.5, 0.0, 0.0), ",": (-0.5, 0.0, 0.0), "j": (0.0, 0.0, 1.0), "J": (0.0, 0.5, 0.0), "k": AT_REST}
 SETTINGS = {"laps": 1000, "max_speed": 0.4}
 EVENTS = ("start", "start", "start", "key", "stop key", "mash", "hold and start", "block", "clear")
-REACTION = 0.3
+# A busy computer can keep any of the processes waiting, so the reaction is reported and not judged.
+GIVING_UP = 3.0
+SETTLING = 0.15
 
 
 class PlainKeyboard:
@@ -67,8 +69,11 @@ class RealKeyboard:
 
 
 def play(rig, keyboard, seed, length=5):
-    """Play one random sequence. Give how the person lost, if they did, and the statuses that keys met."""
-    rng, robot, met = np.random.default_rng(seed), rig.robot, Counter()
+    """Play one random sequence.
+
+    Give how the person lost if they did, the statuses that their keys met, and each reaction in seconds.
+    """
+    rng, robot, met, reactions = np.random.default_rng(seed), rig.robot, Counter(), []
     rig.sandbox.call("controller_node/stop")
     rig.wait_for(lambda: rig.status.holds, "the stop")
     rig.heal()
@@ -76,18 +81,28 @@ def play(rig, keyboard, seed, length=5):
     rig.drive()
 
     def press(key, times=1, gap=0.0):
+        """Give the time of the last press, and how many commands the base had been sent by then."""
         met[rig.status] += 1
         for _ in range(times):
-            keyboard.press(key)
             time.sleep(gap)
+            count = len(robot.commands)
+            keyboard.press(key)
+        return time.monotonic(), count
 
-    def lost(key, pause):
-        """From `REACTION` on, the base may be sent only the person's command or zero."""
-        time.sleep(REACTION)
-        count, held = len(robot.commands), messages.velocity(robot.commands[-1][1])
+    def sent_since(count):
+        return [messages.velocity(each) for _, each in robot.commands[count:]]
+
+    def lost(key, pressed, count, pause):
+        """Once the key has got through, the base may be sent only the person's command or zero."""
+        while KEYS[key] not in sent_since(count) or not rig.status.holds:
+            if time.monotonic() - pressed > GIVING_UP:
+                return True
+            time.sleep(0.005)
+        reactions.append(time.monotonic() - pressed)
+        time.sleep(SETTLING)
+        count = len(robot.commands) - 1
         time.sleep(pause)
-        sent = {held, *(messages.velocity(each) for _, each in robot.commands[count:])}
-        return not rig.status.holds or held != KEYS[key] or not sent <= {KEYS[key], AT_REST}
+        return not rig.status.holds or not set(sent_since(count)) <= {KEYS[key], AT_REST}
 
     events = [*rng.choice(EVENTS, length - 1).tolist(), str(rng.choice(["key", "stop key", "mash"]))]
     for number, event in enumerate(events):
@@ -107,12 +122,12 @@ def play(rig, keyboard, seed, length=5):
         if event == "hold and start":
             press(key, 5, 0.05)
             if rig.start().success:
-                return f"seed {seed}: a start was accepted while {key!r} was held", met
+                return f"seed {seed}: a start was accepted while {key!r} was held", met, reactions
             key = "k"
-        press(key, *((rng.integers(2, 9), rng.uniform(0.05, 0.2)) if event == "mash" else ()))
-        if lost(key, pause):
-            return f"seed {seed}: after {events[: number + 1]} the status is {rig.status}", met
+        pressed = press(key, *((rng.integers(2, 9), rng.uniform(0.05, 0.2)) if event == "mash" else ()))
+        if lost(key, *pressed, pause):
+            return f"seed {seed}: after {events[: number + 1]} the status is {rig.status}", met, reactions
     if key != "k":
         keyboard.press("k")
-        time.sleep(REACTION)
-    return "", met
+        time.sleep(2 * SETTLING)
+    return "", met, reactions

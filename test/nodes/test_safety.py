@@ -172,7 +172,7 @@ def test_behind_a_multiplexer_it_yields_without_relaying(rig):
 @pytest.mark.parametrize(("topic", "seed"), [("cmd_vel_teleop", 2), ("cmd_vel", 5)])
 def test_random_keys_starts_and_obstacles_leave_the_person_in_charge(rig, topic, seed):
     keyboard = PlainKeyboard(rig.sandbox, topic)
-    loss, met = play(rig, keyboard, seed, length=8)
+    loss, met, _ = play(rig, keyboard, seed, length=8)
     keyboard.close()
     assert not loss
     assert any(not status.holds for status in met)
