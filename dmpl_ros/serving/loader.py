@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from dmpl_ros.control.controller import Controller
 from dmpl_ros.model.model import Model
+from dmpl_ros.supervision.lidars import LidarInput
 from dmpl_ros.supervision.pilot import Pilot
 
 
@@ -27,6 +28,7 @@ class ModelLoader:
     def __init__(self, pilot: Pilot, settings: Mapping[str, Any], warm_up: Callable[[Model], None]) -> None:
         self._pilot, self._settings, self._warm_up = pilot, settings, warm_up
         self._newest: _Offer | None = None
+        self._warming: list[LidarInput] = []
         self._offers: SimpleQueue[_Offer] = SimpleQueue()
         self._results: SimpleQueue[tuple[_Offer, Controller | Exception]] = SimpleQueue()
         Thread(target=self._prepare_each, daemon=True).start()
@@ -40,6 +42,10 @@ class ModelLoader:
 
     def deliver(self) -> bool:
         """Tell the pilot what became of the newest model, if that is now known, and tell whether it was."""
+        for lidar in self._pilot.senses.lidars:  # Clouds may begin to come at any time.
+            if lidar.needs_warm_up and lidar not in self._warming:
+                self._warming.append(lidar)
+                Thread(target=lidar.warm_up, daemon=True).start()
         while not self._results.empty():
             offer, result = self._results.get()
             if offer is not self._newest:

@@ -11,7 +11,7 @@ from dmpl_ros.control.decision import Standstill, Status
 from dmpl_ros.geometry import Array, relative_pose
 from dmpl_ros.lidar import Band, FieldOfView, Lidar, Mount
 from dmpl_ros.recordings import messages
-from dmpl_ros.recordings.sweeps import SweepReader, is_dead
+from dmpl_ros.recordings.sweeps import SweepReader, is_cloud, is_dead
 from dmpl_ros.recordings.transforms import TransformTree
 from dmpl_ros.settings.nodes import SupervisorSettings
 from dmpl_ros.supervision.clock import Instant
@@ -37,7 +37,7 @@ class LidarInput(Input):
         self._given_mount = mount
         self._static_mount: Mount | None = None
         self._reader = SweepReader(Band(settings.min_height, settings.max_height))
-        self._is_dead = False
+        self._is_dead = self._reads_clouds = False
         self._read: tuple[Array, FieldOfView] | None = None
 
     @property
@@ -55,9 +55,16 @@ class LidarInput(Input):
             if self.frame != frame:
                 self.forget_mount()
 
+    @property
+    def needs_warm_up(self) -> bool:
+        """Whether clouds are arriving, and the code that reads them is not compiled yet."""
+        return not self._reads_clouds and is_cloud(self.message)
+
     def warm_up(self) -> None:
         """Compile what reading this lidar on the move needs. Another thread may call this."""
-        SweepReader(Band(0.0, 1.0)).read(self.message or _ANY_SCAN, Mount(), (1.0, 0.0, 0.0))
+        message = self.message or _ANY_SCAN
+        SweepReader(Band(0.0, 1.0)).read(message, Mount(), (1.0, 0.0, 0.0))
+        self._reads_clouds |= is_cloud(message)
 
     def forget_mount(self) -> None:
         """Look the mount up again, since the static transforms have changed."""
@@ -70,6 +77,8 @@ class LidarInput(Input):
         if self.unreadable:
             raise Standstill(Status.UNSUITABLE_SENSOR, self.unreadable)
         self.require(now, Status.NO_SCAN, Status.DEAD_SCAN if self._is_dead else Status.STALE_SCAN)
+        if self.needs_warm_up:
+            raise Standstill(Status.NO_SCAN, "The code that reads point clouds is being compiled.")
         if self._read is None:
             mount = self._mount(odometry.base_frame, transforms, taught)
             self._read = self._reader.read(
