@@ -111,7 +111,9 @@ class Supervisor:
             if wiring is not Wiring.DIRECT and (idling or self._autostarting):
                 teleop.excuse_zero()
                 return None
-            return self.stop(STOP_KEY)
+            self.hold(STOP_KEY)
+            if wiring is not Wiring.RELAYED:
+                return self._output(STOP)
         if wiring is Wiring.RELAYED and (self._relaying or not idling):
             self._relaying, self._zeros_left = False, max(self._zeros_left, 1)
             return self._output(STOP)

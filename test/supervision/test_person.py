@@ -45,6 +45,13 @@ def test_a_stop_key_stops_it_at_once_whatever_was_pressed_before_the_start(model
     assert loop.run(0.5) == {Status.IDLE}
 
 
+def test_a_stop_key_is_passed_on_even_when_the_controller_has_fallen_silent(model):
+    loop = Loop(model)
+    assert loop.run(1.0, odometry_every=0) == {Status.NO_ODOMETRY}
+    loop.teleop(STOP)
+    assert (loop.status, loop.sent) == (Status.IDLE, [STOP])
+
+
 def test_an_idle_stream_lets_it_drive_but_its_beginning_and_its_end_stop_it(model):
     loop = Loop(model)
     loop.run(0.5)
