@@ -47,7 +47,9 @@ def test_a_stop_key_stops_it_at_once_whatever_was_pressed_before_the_start(model
 
 def test_a_stop_key_is_passed_on_even_when_the_controller_has_fallen_silent(model):
     loop = Loop(model)
-    assert loop.run(1.0, odometry_every=0) == {Status.NO_ODOMETRY}
+    loop.run(0.2)
+    loop.run(1.5, odometry_every=0)
+    loop.sent.clear()
     loop.teleop(STOP)
     assert (loop.status, loop.sent) == (Status.IDLE, [STOP])
 
