@@ -45,9 +45,10 @@ def cloud_of(scan):
 
 
 def stops_for_the_post(rig):
+    """With a 3-D lidar it stops early, so that the post stays out of the range where the beams are blind."""
     rig.expect(Status.BLOCKED)
     rig.wait_for_silence()
-    assert (rig.robot.body.collided, rig.robot.travelled > 0.4) == (False, True)
+    assert (rig.robot.body.collided, rig.robot.travelled > 0.1) == (False, True)
 
 
 def test_an_unreadable_lidar_stops_it_and_a_64_beam_cloud_serves_and_is_recorded_small(sandbox, tmp_path):
