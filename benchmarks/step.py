@@ -1,6 +1,4 @@
-"""Planning, and a whole `Controller.step`, beside `pytorch_mppi`, replaying the observations of a
-closed-loop run.
-"""
+"""Planning and whole steps beside `pytorch_mppi`, replaying the observations of a closed-loop run."""
 
 import time
 from collections.abc import Callable, Iterable

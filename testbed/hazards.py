@@ -50,9 +50,7 @@ class Base:
 
 
 class Outcome(NamedTuple):
-    """Whether the robot drove into the post, whether it saw it in time to stop, and whether
-    it waited for it.
-    """
+    """Whether the robot hit the post, saw it in time to stop, and waited for it."""
 
     hit: bool
     seen_in_time: bool

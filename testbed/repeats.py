@@ -31,9 +31,7 @@ class Repeat(NamedTuple):
 
 
 def driven(model: Model, base: RobotSettings, seed: int, seconds: float, start=(0.0, 0.0, 0.0)):
-    """Drive with no world, and give the last decision and (N, 5) true poses, forward speeds
-    and turn rates.
-    """
+    """Drive with no world. Give the last decision, and (N, 5) true poses, speeds and turn rates."""
     controller, robot, rows = Controller(model, seed), SimulatedRobot(start, None, base, seed), []
     ends = seconds
     while robot.time < ends:
@@ -105,9 +103,7 @@ def _warped(taught: np.ndarray, driven: np.ndarray) -> np.ndarray:
 
 
 def scripted(base: RobotSettings, legs, seed: int) -> tuple[Demonstration, np.ndarray]:
-    """Record a base that is told each (vx, vy, w or steering angle, seconds) in turn, with 3 mm of pose
-    noise.
-    """
+    """Record, with 3 mm of noise, a base that is told each (vx, vy, w or steering, seconds)."""
     robot, rows, steers = SimulatedRobot((0.0, 0.0, 0.0), None, base, seed), [], base.wheels == "ackermann"
     stick = np.zeros(3)
     for *wanted, seconds in [(0, 0, 0, 0.5), *legs, (0, 0, legs[-1][2] * steers, 2.0)]:

@@ -77,8 +77,7 @@ class Standstill(Exception):
 BLOCKED = (
     Status.BLOCKED,
     "An obstacle is in the way, and the robot goes on when it has seen it go. If it has already gone from"
-    " where"
-    " the lidar cannot see, call clear_obstacles.",
+    " where the lidar cannot see, call clear_obstacles.",
 )
 UNFAMILIAR = (Status.UNFAMILIAR, "Nothing like this was demonstrated. A demonstration is needed here.")
 

@@ -63,9 +63,7 @@ class Continuity:
         self.paused = False
 
     def elapsed(self, observation: Observation, speed: float, turn_rate: float) -> float:
-        """Give the seconds since the last step of a robot that is no faster than this, or
-        raise `Standstill`.
-        """
+        """Give the seconds since the last step, or raise `Standstill` if the robot moved faster than this."""
         last, paused, pose = self._last, self.paused, observation.pose
         self._last, self.paused = (observation.time, pose), False
         stamp = observation.time - observation.age

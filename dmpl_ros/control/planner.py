@@ -67,9 +67,7 @@ class Planner:
         self._deviation = np.zeros(len(self._motion.actions))
 
     def plan(self, now: Situation, critics: Sequence[Critic], seeds: Guide | Array, count: int) -> Plan:
-        """Choose among `count` candidates, drawn round a guide or from the teacher's (N,
-        steps, A) snippets.
-        """
+        """Choose among `count` candidates, drawn round a guide or from (N, steps, A) taught snippets."""
         settings, motion = self._settings, self._motion
         actions = self._candidates(now, seeds, count)
         rollouts = Rollouts(

@@ -13,8 +13,10 @@ _NOISE_KNOTS = 4
 
 
 class Sampler:
-    """Draws candidates of four kinds: a nominal plan and a stop, random steering, the teacher's
-    snippets, and smooth noise around the nominal plan. The paper's sampler is random steering alone.
+    """Draws candidate plans.
+
+    They are a nominal plan, a stop, random steering, the teacher's snippets, and smooth noise round the
+    nominal plan. The paper's sampler is random steering alone.
     """
 
     def __init__(self, settings: ControllerSettings, motion: MotionModel, rng: np.random.Generator) -> None:
@@ -43,9 +45,7 @@ class Sampler:
 
 @compiled
 def resampled(plans: Array, first: float, stride: float, steps: int) -> Array:
-    """Interpolate (N, A, M) `plans` at `steps` positions from `first` on, `stride` apart,
-    holding the ends.
-    """
+    """Interpolate (N, A, M) `plans` at `steps` positions, `stride` apart from `first` on."""
     values = np.empty((plans.shape[0], plans.shape[1], steps))
     for t in range(steps):
         position = min(max(first + t * stride, 0.0), plans.shape[2] - 1.0)

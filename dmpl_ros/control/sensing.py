@@ -1,6 +1,4 @@
-"""The first stages of a step: from an observation as it is handed in to the situation that is
-planned from.
-"""
+"""The first stages of a step: from an observation to the situation that is planned from."""
 
 import math
 

@@ -34,9 +34,7 @@ class Match(NamedTuple):
 
 
 def align(drives: Sequence[Array]) -> tuple[Spine, dict[int, tuple[Array, Array]]]:
-    """Give the spine of the whole route, and each row's progress and distance off for the drives that
-    follow it.
-    """
+    """Give the route's spine, and each row's progress and distance off for the drives that follow it."""
     waiting = sorted(range(len(drives)), key=lambda i: -travel(drives[i])[-1])
     waiting.remove(first := _most_typical(drives, waiting))
     spine, starts = Spine.through(drives[first]), {first: 0.0}

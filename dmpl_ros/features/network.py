@@ -134,8 +134,7 @@ def unconnected(drive: Demonstration) -> str:
     """Say that a lesson shares no ground with the others."""
     return (
         f"{drive.source} never comes within {SHARED:g} m of the other lessons, so the robot could not get"
-        " there."
-        " Teach a lesson that joins them, or leave it out with --skip-episodes."
+        " there. Teach a lesson that joins them, or leave it out with --skip-episodes."
     )
 
 

@@ -109,9 +109,7 @@ class Spine:
 
     @classmethod
     def through(cls, poses: Array) -> "Spine":
-        """Make the spine that passes through (N, 3) `poses`, with a station at each cusp, rest and at each
-        end.
-        """
+        """Make the spine through (N, 3) `poses`, with a station at each cusp, each rest and both ends."""
         poses = np.column_stack([poses[:, :2], np.unwrap(poses[:, 2])])
         kept, is_vertex = _outline(poses, _TURNING_BACK)
         along = travel(poses[kept])

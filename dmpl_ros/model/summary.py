@@ -13,8 +13,7 @@ def driving_facts(model: Model) -> list[str]:
     if braking <= WEAKEST_BRAKING and not features.brakes_as_it_accelerates:
         facts.append(
             f"The drives show no firm stop, so stopping distances allow for braking of only {braking:.2f}"
-            " m/s^2."
-            " Teach a firm stop from full speed, or set the controller's `braking`."
+            " m/s^2. Teach a firm stop from full speed, or set the controller's `braking`."
         )
     if model.lidar is None and not features.needs_vehicles:
         facts.append(

@@ -85,9 +85,7 @@ class MotionModel(ABC):
         return None
 
     def preparation(self, last: Array, wanted: Array) -> float:
-        """Give the seconds for which the base must stand, to get from the `last` action ready
-        for `wanted`.
-        """
+        """Give the seconds for which the base must stand after the `last` action, to get ready."""
         return 0.0
 
     def constrain(self, actions: Array, last: Array, step: float) -> None:

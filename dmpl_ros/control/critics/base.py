@@ -7,9 +7,7 @@ from dmpl_ros.geometry import Array
 
 
 class Rollouts(NamedTuple):
-    """K candidates of T steps: their (A, T, K) actions, their (3, T, K) poses, and the (T,)
-    times of those.
-    """
+    """K candidates of T steps: their (A, T, K) actions, and their (3, T, K) poses at (T,) times."""
 
     actions: Array
     poses: Array

@@ -18,9 +18,7 @@ class ControlCost(Critic):
         self._guide, self._spread = np.empty((0, 0, 1)), np.empty(0)
 
     def centre_on(self, guide: Array, spread: Array, last: Array, setup: Setup) -> None:
-        """Take the (A, T) `guide`, as far as it can follow the `last` action, and the (A,)
-        `spread` round it.
-        """
+        """Take the (A, T) `guide`, as far as it can follow the `last` action, and its (A,) `spread`."""
         self._guide, self._spread = guide[:, :, None].copy(), spread
         setup.motion.constrain(self._guide, last, setup.settings.step)
 

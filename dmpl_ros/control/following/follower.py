@@ -155,9 +155,7 @@ class Follower:
         return turning(error, motion, now.elapsed)
 
     def _states(self, now: Situation, rollouts: Rollouts) -> tuple[Array, Array]:
-        """Show the reward how each rollout differs from the line, at the taught pose that the line stands
-        for.
-        """
+        """Move each rollout from the line to the taught pose that the line stands for."""
         return _shifted(rollouts.poses, self._shifts, 1), rollouts.actions + self._action_shifts[:, 1:, None]
 
 
@@ -169,9 +167,7 @@ def outside(station: Array, room: Array, pose: Pose) -> float:
 
 @compiled
 def _shifted(poses: Array, shifts: Array, first: int) -> Array:
-    """Give the (5, T, K) route states of (3, T, K) `poses`, moved by the `shifts` of `track`
-    from `first` on.
-    """
+    """Give the (5, T, K) route states of (3, T, K) `poses`, moved by `shifts` from `first` on."""
     states = np.empty((5, *poses.shape[1:]))
     for t in range(poses.shape[1]):
         x, y, yaw, progress = shifts[:, first + t]

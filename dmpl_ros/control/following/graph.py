@@ -27,9 +27,7 @@ Visit = tuple[int, int, int]
 
 
 class Graph:
-    """Every few stations are a pair of nodes: node i goes in the taught direction, and node N
-    + i against it.
-    """
+    """Every few stations are two nodes: node i goes the taught way, and node N + i against it."""
 
     def __init__(self, setup: Setup) -> None:
         network = setup.model.features.network
@@ -51,9 +49,7 @@ class Graph:
         self._count = count
 
     def shortest_way(self, pose: Pose, place: Place, closed: list[Array]) -> list[Visit] | None:
-        """Give the way from `pose` to a place that keeps clear of the `closed` points; None
-        if there is none.
-        """
+        """Give the way from `pose` to a place that avoids the `closed` points, or None."""
         count, (sources, targets, costs) = self._count, self._edges
         apart, nearest = self._positions.query(pose[:2], _NEIGHBOURS)
         nearest, apart = (np.tile(each[apart <= apart[0] + 0.25], 2) for each in (nearest, apart))

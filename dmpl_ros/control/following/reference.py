@@ -52,9 +52,7 @@ class Stretch(NamedTuple):
         )
 
     def bent(self, pose: Pose, end: int) -> "Stretch":
-        """Give the stretch with its first (`end` 0) or last (-1) position moved smoothly to
-        that of `pose`.
-        """
+        """Give the stretch with its first (`end` 0) or last (-1) position moved smoothly to `pose`."""
         shift = np.subtract(pose[:2], self.poses[end, :2])
         if (distance := math.hypot(*shift)) < 1e-6:
             return self

@@ -83,8 +83,7 @@ class Errand(PathMission):
             raise Standstill(
                 Status.NO_WAY,
                 f"No allowed way leads to {self._place.name}. The ground between is one-way, or the robot"
-                " cannot"
-                " turn round or find its position on it. Teach a drive from here to there.",
+                " cannot turn round or find its position on it. Teach a drive from here to there.",
             )
         return iter(way), self.covered, self.covered + sum(each.length for each in way)
 

@@ -43,9 +43,7 @@ class PathMission(Mission):
 
     @abstractmethod
     def lay_out(self, now: Situation) -> tuple[Iterator[Stretch], float, float]:
-        """Give the stretches from the robot to the end, the progress made before them, and
-        that at the end.
-        """
+        """Give the stretches from the robot to the end, and the progress at their start and their end."""
 
     @abstractmethod
     def finished(self) -> str:
@@ -104,9 +102,7 @@ class PathMission(Mission):
         return self.follower
 
     def _look_ahead(self, follower: Follower) -> None:
-        """Join the next stretch to the leg before the planner can see its end, unless the
-        robot stops there.
-        """
+        """Join the next stretch on before the planner can see the end, unless the robot stops there."""
         while (
             self._next
             and follower.leg.rest is None
