@@ -54,7 +54,7 @@ class Planner:
     def __init__(self, setup: Setup, rng: np.random.Generator) -> None:
         self._model, self._settings, self._motion = setup.model, setup.settings, setup.motion
         settings = setup.settings
-        self._sampler = Sampler(settings, setup.motion, rng)
+        self._sampler = Sampler(setup, rng)
         self._times = settings.step * np.arange(1, settings.steps + 1)
         self.forget()
         # Freeing one large block makes glibc keep that much for reuse. Otherwise it hands a big batch's

@@ -1,15 +1,24 @@
 """Drawing candidate plans, and turning their scores into one plan."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from dmpl_ros.compiled import compiled
+from dmpl_ros.control.situation import Setup
+from dmpl_ros.demonstration import Demonstration
 from dmpl_ros.geometry import Array
-from dmpl_ros.motion.base import MotionModel
-from dmpl_ros.settings.control import ControllerSettings
 
 _NOISE_KNOTS = 4
+_SPEED_BANDS = 4
+
+
+def taught_speeds(drives: Sequence[Demonstration]) -> Array:
+    """Give the few speeds at which the teacher drove: the median in each band of speed that was used."""
+    speeds = np.concatenate([each.action[:, 0] for each in drives])
+    bands = np.round(_SPEED_BANDS * speeds / max(np.abs(speeds).max(), 1e-6))
+    return np.array([np.median(speeds[bands == band]) for band in np.unique(bands)])
 
 
 class Sampler:
@@ -19,13 +28,17 @@ class Sampler:
     nominal plan. The paper's sampler is random steering alone.
     """
 
-    def __init__(self, settings: ControllerSettings, motion: MotionModel, rng: np.random.Generator) -> None:
-        self._settings, self._motion, self._rng = settings, motion, rng
+    def __init__(self, setup: Setup, rng: np.random.Generator) -> None:
+        settings = setup.settings
+        self._settings, self._motion, self._rng = settings, setup.motion, rng
+        self._speeds = None if settings.random_speed else taught_speeds(setup.model.demonstrations)
         self._hold = max(round(settings.random_hold / settings.step), 1)
         self._draws = 1 + max(_NOISE_KNOTS, math.ceil(settings.steps / self._hold))
 
     def draw(self, count: int, last: Array, nominal: Array, spread: Array, snippets: Array) -> Array:
         """Give (A, T, count) actions that may follow the (A,) `last` one. The nominal plan comes last.
+
+        There are more than `count` if each random steering sequence is tried at every taught speed.
 
         Args:
             nominal: (A, T) the plan to vary, by up to half of the (A,) `spread` either way.
@@ -37,8 +50,13 @@ class Sampler:
         uniform = self._rng.random((len(last), self._draws, count))
         # Their order means nothing, and candidates that lie near their neighbours are quicker to score.
         uniform[1, 1, :random].sort()
-        shares = random, replayed, self._hold, settings.random_speed
-        actions = _propose(uniform, nominal, spread, snippets, motion.low, motion.high, *shares)
+        actions = _propose(
+            uniform, nominal, spread, snippets, motion.low, motion.high, random, replayed, self._hold
+        )
+        if self._speeds is not None:
+            steered = np.tile(actions[:, :, :random], len(self._speeds))
+            steered[0] = np.repeat(self._speeds, random)
+            actions = np.concatenate([steered, actions[:, :, random:]], axis=2)
         motion.constrain(actions, last, settings.step)
         return actions
 
@@ -69,7 +87,6 @@ def _propose(
     random: int,
     replayed: int,
     hold: int,
-    random_speed: bool,
 ) -> Array:
     steps, count = nominal.shape[1], uniform.shape[2]
     actions, amplitude = np.empty((len(nominal), steps, count)), np.empty(count)
@@ -89,8 +106,7 @@ def _propose(
                 row[random + k] += taught[k % len(taught)] - kept
             held = uniform[axis, 1 + t // hold]
             for k in range(random):
-                drawn = low[axis] + (high[axis] - low[axis]) * held[k]
-                row[k] = drawn if axis or random_speed else taught[k % len(taught)]
+                row[k] = low[axis] + (high[axis] - low[axis]) * held[k]
             if random + replayed + 2 <= count:
                 row[-1], row[-2] = kept, 0.0
     return actions

@@ -170,7 +170,7 @@ class ControllerSettings(Settings):
     random_share: float = setting(0.2, "The share of candidates that steer at random.", low=0, high=1)
     random_hold: float = setting(2.0, "How long those hold each random action.", unit="s", low=0.01, high=20)
     random_speed: bool = setting(
-        True, "Whether those draw their speed too, or take the teacher's in the nearest states."
+        True, "Whether those draw their speed too. If not, each is tried at every speed that was taught."
     )
     snippet_share: float = setting(
         0.2,
