@@ -1,5 +1,6 @@
-# The paper's controller: 37 rollouts of 0.8 s, a new turn rate from +-100 deg/s every 0.4 s, and
-# the first action of the best. It has no acceleration limit, so it is for simulation and study.
+# The paper's controller: 37 steering sequences of 0.8 s, with a new turn rate from +-100 deg/s every 0.4 s.
+# Each is tried at every taught speed, and the first action of the best is taken. There is no acceleration
+# limit, so this is for simulation and study.
 controller_node:
   ros__parameters:
     rollouts: 37

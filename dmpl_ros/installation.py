@@ -17,7 +17,7 @@ _REINSTALL = "Run the `pip install` line of docs/install.md again, with {python}
 
 
 class Finding(NamedTuple):
-    """One result of the check. `level` is `ok`, `note` or `fault`."""
+    """One result of `dmpl doctor`. `level` is `ok`, `note`, or `fault` if the robot will not drive safely."""
 
     level: str
     subject: str
@@ -85,10 +85,7 @@ def _compiled_code() -> Finding:
 
 def _ros() -> Finding:
     if not find_spec("rclpy"):
-        text = (
-            "ROS was not found, so the nodes cannot run and no robot was checked. Fitting and simulating "
-            "work without it. To use ROS, source its setup.bash first."
-        )
+        text = "ROS was not found. Fitting and simulating work without it, but the nodes need it sourced."
         return Finding("note", "install", text)
     if failure := _import_failure("rclpy.node") or _import_failure("nav_msgs.msg"):
         return Finding("fault", "install", f"{failure} Use the Python that your ROS was built for.")

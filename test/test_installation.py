@@ -34,6 +34,16 @@ def test_a_command_names_the_broken_library_and_the_remedy(broken_numba, tmp_pat
     assert "pip install" in done.stderr
 
 
+def test_the_doctor_finds_a_broken_library(broken_numba):
+    done = run(DMPL, "doctor", **broken_numba)
+    assert done.returncode == 1 and done.stdout.startswith("FAULT install  numba cannot be imported")
+
+
+def test_the_doctor_checks_an_install_without_ros():
+    done = run("import sys; sys.modules['rclpy'] = None; " + DMPL, "doctor", "--install")
+    assert done.returncode == 0 and "The libraries work" in done.stdout and "ROS was not found" in done.stdout
+
+
 def test_a_library_that_is_too_old_is_a_fault(tmp_path, monkeypatch):
     for name, more in (("dmpl_ros-1", "Requires-Dist: scipy>=1.11\n"), ("scipy-1.8.0", "")):
         (folder := tmp_path / f"{name}.dist-info").mkdir()

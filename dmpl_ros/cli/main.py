@@ -16,7 +16,7 @@ COMMANDS = {
     "report": "Write an HTML page that shows what a model learned.",
     "mark": "Name the place where the robot stands, while a drive is being recorded.",
     "go": "Send the running robot to named places.",
-    "doctor": "Look at the live ROS graph and name what is wrong.",
+    "doctor": "Check the install and the live ROS graph, and name what is wrong.",
     "compile": "Compile the code now, so that the first fit and the first drive start at once.",
     "paper": "Rerun the paper's study.",
 }

@@ -22,22 +22,21 @@ from dmpl_ros.sim.floor import Floor
 from dmpl_ros.sim.lessons import teach_path, teach_style
 from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.sim.track_runs import teacher_run
-from dmpl_ros.sim.world import World
 
 _DRIVING_SECONDS = 3.0
 _FLOAT32 = 7  # As sensor_msgs/PointField numbers it.
 
 
-def short_lesson() -> tuple[World, Demonstration, SimulatedRobot]:
-    """Give a building, a scripted drive through it with scans, and a robot that stands where that began."""
+def short_lesson() -> tuple[Demonstration, SimulatedRobot]:
+    """Give a scripted drive through a building, with scans, and a robot that stands where that began."""
     world, rng = furnished_building(0, 2, 1), np.random.default_rng(0)
     floor = Floor(world)
     path = floor.path(floor.random_spot(rng), floor.random_spot(rng))
-    return world, teach_path(world, path).recording, SimulatedRobot(tuple(path[0]), world)
+    return teach_path(world, path).recording, SimulatedRobot(tuple(path[0]), world)
 
 
 def _route() -> None:
-    _, lesson, robot = short_lesson()
+    lesson, robot = short_lesson()
     model = fit([lesson, lesson])
     controller = Controller(model)
     controller.warm_up()
@@ -51,6 +50,14 @@ def _style() -> None:
     model = fit(drives, "lidar")
     Controller(model).warm_up()
     _report(model)
+
+
+def _goal() -> None:
+    lesson, robot = short_lesson()
+    controller = Controller(fit(lesson, "goal"))
+    controller.warm_up()
+    controller.follow(lesson.pose)
+    drive(controller, robot, _DRIVING_SECONDS)
 
 
 def _lanes() -> None:
@@ -84,6 +91,7 @@ def _report(model: Model) -> None:
 REHEARSALS: dict[str, Callable[[], None]] = {
     "fitting and driving a route": _route,
     "fitting and driving a style, with a lidar": _style,
+    "fitting and driving to goals": _goal,
     "fitting and driving in lanes": _lanes,
     "point clouds and reward maps": _sensors_and_views,
 }

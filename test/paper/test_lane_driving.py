@@ -6,8 +6,9 @@ import pytest
 
 import dmpl_ros
 from dmpl_ros import Controller, DmplError, Observation, Status
+from dmpl_ros.control.sampling import taught_speeds
 from dmpl_ros.features.road import ROADS
-from dmpl_ros.paper.learners import DEFAULT, Learner
+from dmpl_ros.paper.learners import DEFAULT, PAPER_CONTROLLER, Learner
 from dmpl_ros.paper.trials import teach, try_out
 from dmpl_ros.sim.track import Scene
 from dmpl_ros.sim.track_drivers import STYLES
@@ -43,6 +44,29 @@ def test_a_style_carries_over_to_moving_cars_on_a_loop(style):
 def test_the_tailgater_comes_to_rest_where_its_teacher_did_by_its_reward_alone():
     run = drive_among("tailgating", (40, 0), check_obstacles=False)
     assert run.states[-1, 3] == pytest.approx(8, abs=1) and run.drive.action[-1, 0] < 1e-3
+
+
+def test_the_taught_speeds_are_the_few_that_a_keyboard_gives():
+    (drive,) = teach("safe", range(1))
+    speeds = np.resize([0.0, 10.0, 20.0, 20.0, 20.0, 30.0], len(drive.time))
+    assert taught_speeds([replace(drive, action=np.column_stack([speeds, speeds]))]).tolist() == [
+        0,
+        10,
+        20,
+        30,
+    ]
+
+
+def test_the_papers_controller_tries_its_steering_at_every_speed_and_so_can_stop():
+    model = learner("tailgating").learned
+    seen = Observation(0.0, (0.0, 0.0, 0.0), vehicles=np.empty((0, 6)))
+    rollouts = Controller(model, **PAPER_CONTROLLER, check_obstacles=False).step(seen).rollouts
+    headings = rollouts[2].reshape(8, len(taught_speeds(model.demonstrations)), 37)
+    assert np.ptp(headings, axis=1).max() < 1e-9 < np.ptp(headings, axis=2).min()
+    assert not rollouts[:2, :, :37].any() and rollouts[0, -1].max() == pytest.approx(8, abs=0.2)
+    assert (
+        "collision" not in try_out(Learner("DMPL", "tailgating", model), "parked", range(100, 109)).outcomes
+    )
 
 
 def test_a_closed_road_is_not_driven_into():

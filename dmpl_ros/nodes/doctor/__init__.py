@@ -9,9 +9,10 @@ import rclpy
 from rclpy.exceptions import NameValidationException
 
 from dmpl_ros.errors import SettingsError
+from dmpl_ros.installation import Finding
 from dmpl_ros.nodes.doctor.commands import check_commands, check_nodes
 from dmpl_ros.nodes.doctor.sensors import check_clocks, check_mounts, check_sensors
-from dmpl_ros.nodes.doctor.survey import Finding, Survey
+from dmpl_ros.nodes.doctor.survey import Survey
 
 CHECKS = (check_sensors, check_clocks, check_mounts, check_commands, check_nodes)
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from diagnostic_msgs.msg import DiagnosticStatus
 
+from dmpl_ros.installation import Finding
 from dmpl_ros.nodes import topics
 from dmpl_ros.nodes.commands import listeners
-from dmpl_ros.nodes.doctor.survey import CONTROLLER, Finding, Survey
+from dmpl_ros.nodes.doctor.survey import CONTROLLER, Survey
 
 
 def check_commands(survey: Survey) -> Iterator[Finding]:

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from dmpl_ros.nodes.doctor.survey import CONTROLLER, Finding, Survey
+from dmpl_ros.installation import Finding
+from dmpl_ros.nodes.doctor.survey import CONTROLLER, Survey
 from dmpl_ros.recordings import messages
 from dmpl_ros.recordings.sweeps import is_dead
 from dmpl_ros.supervision.inputs import clock_mismatch

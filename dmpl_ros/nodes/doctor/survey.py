@@ -14,6 +14,7 @@ from rclpy.qos import QoSCompatibility, qos_check_compatible
 from rclpy.validate_topic_name import validate_topic_name
 from rosgraph_msgs.msg import Clock
 
+from dmpl_ros.installation import Finding
 from dmpl_ros.nodes import topics
 from dmpl_ros.nodes.subscriptions import GraphSubscription, TransformFeed
 from dmpl_ros.recordings.transforms import TransformTree
@@ -21,14 +22,6 @@ from dmpl_ros.settings.nodes import CommandSettings, SupervisorSettings
 
 CONTROLLER = "controller_node"
 TYPES = {"odom": (topics.ODOMETRY,), "scan": topics.LIDAR_TYPES, "cmd_vel": topics.COMMAND_TYPES}
-
-
-class Finding(NamedTuple):
-    """One result. `level` is `ok`, `note`, or `fault` if the robot will not drive, or not safely."""
-
-    level: str
-    subject: str
-    text: str
 
 
 class Arrival(NamedTuple):
