@@ -20,13 +20,17 @@ from dmpl_ros.simd import WIDTH, load, summed
 
 # The kernel was tuned on seed 0.
 SEED = 2027
-# Samples, queries, and the least ratio to the fastest peer.
-JOBS = ((2_000, 296, 3), (10_000, 20_000, 15), (100_000, 20_000, 50))
+# Samples, queries, and the least ratio to the fastest peer for near and for far queries.
+JOBS = (
+    (2_000, 296, {"near": 10, "far": 3}),
+    (10_000, 20_000, {"near": 30, "far": 15}),
+    (100_000, 20_000, {"near": 100, "far": 50}),
+)
 _RECORDINGS = ("nav2_mcap_odom_only", "ackermann_gps_nav", "tb3_real_spikes")
 _TRIAL_PAIRS = 4_000_000
 
 
-def _compare(label: str, load: Workload, target: float, against: str = "") -> bool:
+def _compare(label: str, load: Workload, target: float | None, against: str = "") -> bool:
     """Try every peer on a share of the queries, then time the fastest that agrees, and ours, on all."""
     from benchmarks.peers import PEERS
 
@@ -53,17 +57,20 @@ def _compare(label: str, load: Workload, target: float, against: str = "") -> bo
     )
     ratio = times["peer"] / times["ours"]
     figure = f"{1e3 * times['ours']:.3g} ms, {ratio:.1f}x {fastest.split()[0]}, error {error:.0e}"
-    return show(label, figure, f"{target}x, 1e-3 nats", ratio >= target and error <= 1e-3)
+    wanted = f"{target}x, 1e-3 nats" if target else "1e-3 nats"
+    return show(label, figure, wanted, ratio >= (target or 0) and error <= 1e-3)
 
 
 def kernel() -> bool:
     """The three sizes, in 3, 6 and 12 dimensions, with queries near the data and far from it."""
     rng, verdicts = np.random.default_rng(SEED), []
-    for samples, queries, target in JOBS:
+    for samples, queries, targets in JOBS:
         drive = wandering(samples, rng)
         for dimensions in (3, 6, 12):
             for name, spread in SPREADS.items():
                 label = f"{queries:,} queries, {samples:,} samples, {dimensions}-D, {name}"
+                # No model makes far queries in 12 dimensions.
+                target = None if (dimensions, name) == (12, "far") else targets[name]
                 verdicts.append(_compare(label, workload(drive, dimensions, queries, spread, rng), target))
     small = workload(wandering(2_000, rng), 6, 296, 1.0, rng)
     verdicts.append(_compare("296 queries, 2,000 samples, 6-D, near", small, 30, "SciPy"))

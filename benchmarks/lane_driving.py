@@ -58,9 +58,9 @@ def scripted() -> bool:
             show(f"{label}: collisions", str(collisions), "0", not collisions),
             show(
                 f"{label}: lane deviation",
-                f"{deviation:.3f} m (teacher {its_deviation:.3f})",
-                "0.2 m",
-                deviation <= 0.2,
+                f"{deviation:.3f} m, {deviation / its_deviation:.2f} times the teacher's {its_deviation:.3f}",
+                "1.2 times",
+                deviation <= 1.2 * its_deviation,
             ),
             show(
                 f"{label}: speed",

@@ -74,7 +74,7 @@ def _compiled_code() -> Finding:
     if cache.holds_code():
         return Finding("ok", "install", "Compiled code is stored on disk.")
     if cache.cache_path:
-        text = "Nothing is compiled yet, so the first start will be slow. Run `dmpl compile` to do it now."
+        text = "The code is not all compiled yet, so a first start is slow. Run `dmpl compile` to do it now."
     else:
         text = (
             "Compiled code cannot be stored anywhere, so every start will be slow. Run `dmpl compile` while "

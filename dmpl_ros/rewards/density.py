@@ -1,5 +1,6 @@
 """The weighted Gaussian kernel density, and the paper's proximal reward."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -13,9 +14,12 @@ from dmpl_ros.rewards.kernel import log_kernel_sums
 from dmpl_ros.rewards.tree import Tree, build_tree
 
 # The promised 1e-3 nats is shared between skipped centres, float32 rounding and `exp2`.
-_SKIPPING_ERROR = 3e-4
 _ROUNDING_ERROR = 6e-4
 _FLOAT32_ROUNDING = 2.0**-24
+# Up to this many dimensions, the kernel is compiled for each number of them.
+_MOST_UNROLLED = 16
+# A tree with more bytes than this does not stay in a core's cache, so queries are sorted by place.
+_CACHE_BYTES, _FEWEST_SORTED, _CELLS = 2**20, 1000, 16
 
 
 class KernelDensity:
@@ -48,25 +52,47 @@ class KernelDensity:
         self.weights = weights / weights.sum()
 
         used = self.weights > 0
-        self._exact = build_tree(self.samples[used], self.weights[used], self.bandwidth)
-        self._fast = self._exact.in_float32()
+        tree = build_tree(self.samples[used], self.weights[used], self.bandwidth)
+        origin, factor = tree.scaling
+        self._exact = origin, factor, *tree[1:]
+        unrolled = tuple(origin.tolist()) if dimensions <= _MOST_UNROLLED else origin
+        self._fast = unrolled, factor, *tree.in_float32()[1:]
+        self._is_large = tree.leaves.nbytes / 2 > _CACHE_BYTES
         self._log_volume = float(np.log(np.sqrt(2 * np.pi) * self.bandwidth).sum())
-        self._trusted_above = _lowest_trusted_in_float32(self._exact)
+        self._trusted_above = _lowest_trusted_in_float32(tree)
 
     def log_density(self, queries: ArrayLike) -> Array:
         """Give log p at (M, D) `queries`, in nats, to within 1e-3 however far they are from the data."""
         queries = np.array(queries, float, order="C", ndmin=2)
-        if queries.shape[1:] != self.bandwidth.shape or not np.isfinite(queries).all():
-            raise DmplError(
-                f"queries must be a finite (M, {len(self.bandwidth)}) array; got shape {queries.shape}"
-            )
-        if self._trusted_above >= 0:
-            return log_kernel_sums(*self._exact, queries, _SKIPPING_ERROR) - self._log_volume
-        sums = log_kernel_sums(*self._fast, queries, _SKIPPING_ERROR)
-        doubtful = np.flatnonzero(~(sums > self._trusted_above))
-        if len(doubtful):
-            sums[doubtful] = log_kernel_sums(*self._exact, queries[doubtful], _SKIPPING_ERROR)
-        return sums - self._log_volume
+        if queries.shape[1:] == self.bandwidth.shape:
+            sums, in_float32 = np.empty(len(queries)), self._trusted_above < 0
+            tree = self._fast if in_float32 else self._exact
+            lowest = log_kernel_sums(*tree, queries, self._order(queries), sums)
+            if in_float32 and lowest <= self._trusted_above:
+                log_kernel_sums(*self._exact, queries, np.flatnonzero(~(sums > self._trusted_above)), sums)
+            if not math.isnan(lowest):
+                return sums - self._log_volume
+        raise DmplError(
+            f"queries must be a finite (M, {len(self.bandwidth)}) array; got shape {queries.shape}"
+        )
+
+    def _order(self, queries: Array) -> Array:
+        """Give the order in which to take `queries`: for a large tree, one that keeps neighbours together."""
+        if not self._is_large or len(queries) < _FEWEST_SORTED:
+            return np.arange(len(queries))
+        cells = np.zeros(len(queries), np.uint8)
+        for axis, low, high in self._widest_axes:
+            # Whatever is not finite is refused later.
+            with np.errstate(all="ignore"):
+                cell = ((queries[:, axis] - low) * (_CELLS / (high - low))).clip(0, _CELLS - 1)
+                cells = cells * _CELLS + cell.astype(np.uint8)
+        return np.argsort(cells, kind="stable")
+
+    @cached_property
+    def _widest_axes(self) -> list[tuple[int, float, float]]:
+        """The two axes on which the samples span most bandwidths, each with its range."""
+        widest = np.argsort(self.samples.std(axis=0) / self.bandwidth)[-2:]
+        return [(axis, self.samples[:, axis].min(), self.samples[:, axis].max()) for axis in widest]
 
     def log_reward(self, queries: ArrayLike) -> Array:
         """Give the log of the proximal reward R = p / ||p||_2, which maximises <p, R> at unit norm."""

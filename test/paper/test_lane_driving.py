@@ -49,7 +49,8 @@ def test_the_tailgater_comes_to_rest_where_its_teacher_did_by_its_reward_alone()
 def test_the_taught_speeds_are_the_few_that_a_keyboard_gives():
     (drive,) = teach("safe", range(1))
     speeds = np.resize([0.0, 10.0, 20.0, 20.0, 20.0, 30.0], len(drive.time))
-    assert taught_speeds([replace(drive, action=np.column_stack([speeds, speeds]))]).tolist() == [
+    keyed = replace(drive, action=np.column_stack([speeds, speeds]))
+    assert taught_speeds([keyed]).tolist() == [
         0,
         10,
         20,

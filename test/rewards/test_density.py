@@ -123,3 +123,14 @@ def test_centres_keep_the_total_weight_and_the_mean(seed, count):
 def test_a_rare_manoeuvre_gets_a_centre():
     samples = np.vstack([np.random.default_rng(0).normal(0, 0.1, (2000, 2)), [[9.0, 9.0]]])
     assert 2000 in choose_centres(samples, np.ones(2001), np.ones(2), 8).exemplars
+
+
+def test_many_queries_of_a_large_density_come_back_in_their_own_order():
+    rng = np.random.default_rng(0)
+    samples, queries = rng.normal(size=(100_000, 2)), 3 * rng.normal(size=(1500, 2))
+    density = KernelDensity(samples, 0.1)
+    expected = exact(samples, 0.1, np.ones(len(samples)), queries[::100])
+    np.testing.assert_allclose(density.log_density(queries)[::100], expected, atol=1e-3)
+    queries[700, 1] = np.nan
+    with pytest.raises(DmplError, match="finite"):
+        density.log_density(queries)
