@@ -1,6 +1,6 @@
 """Whole commands as users run them, start-up included, and the simulator."""
 
-import os
+import pickle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,15 +10,31 @@ from benchmarks.harness import show
 from benchmarks.recordings import DMPL, cost
 from benchmarks.timing import side_by_side
 from benchmarks.workloads import wandering
+from dmpl_ros import Controller, fit
 from dmpl_ros.settings.simulation import RobotSettings
+from dmpl_ros.sim.demo_site import demo_site
+from dmpl_ros.sim.episodes import drive
+from dmpl_ros.sim.lessons import teach_path
 from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.sim.worlds import make_world
 from testbed.routes import FIRST_SEED
 
+# The parts of SciPy that a fit uses.
+_IMPORTS = "import numba, scipy.linalg, scipy.ndimage, scipy.spatial, scipy.special"
+_FIRST_START = """
+import os, pathlib, pickle, sys
+os.environ["NUMBA_CACHE_DIR"] = sys.argv[2]
+import dmpl_ros
+lesson, observations = pickle.loads(pathlib.Path(sys.argv[1]).read_bytes())
+controller = dmpl_ros.Controller(dmpl_ros.fit(lesson))
+for observation in observations:
+    controller.step(observation)
+"""
+
 
 def _write_drive(path: Path, minutes: int) -> Path:
-    drive = wandering(600 * minutes, np.random.default_rng(FIRST_SEED))
-    np.savetxt(path, np.column_stack([drive.time, drive.pose]), "%.4f", ",", header="t,x,y,yaw", comments="")
+    route = wandering(600 * minutes, np.random.default_rng(FIRST_SEED))
+    np.savetxt(path, np.column_stack([route.time, route.pose]), "%.4f", ",", header="t,x,y,yaw", comments="")
     return path
 
 
@@ -29,10 +45,10 @@ def commands() -> bool:
         show("dmpl --help", f"{cost(DMPL, '--help').seconds:.2f} s")
         show("dmpl demo", f"{cost(DMPL, 'demo', '-o', folder, tries=2).seconds:.1f} s")
         for minutes in (1, 30):
-            drive, model = _write_drive(folder / "drive.csv", minutes), folder / "model.npz"
+            recording, model = _write_drive(folder / "drive.csv", minutes), folder / "model.npz"
             few = ["--runs", 20 if minutes == 1 else 1]
             for words in (
-                ["fit", drive, "-o", model],
+                ["fit", recording, "-o", model],
                 ["inspect", model],
                 ["evaluate", model, *few],
                 ["report", model, *few],
@@ -41,10 +57,26 @@ def commands() -> bool:
                     f"dmpl {words[0]}, {minutes} min",
                     f"{cost(DMPL, *words, tries=1 + (minutes == 1)).seconds:.1f} s",
                 )
-        os.environ["NUMBA_CACHE_DIR"] = str(folder / "empty cache")
-        first = cost(DMPL, "demo", "-o", folder, tries=1)
-        del os.environ["NUMBA_CACHE_DIR"]
-    return show("dmpl demo, compiling everything first", f"{first.seconds:.1f} s")
+    return True
+
+
+def first_start() -> bool:
+    """A route with scans is fitted and driven for 10 s, with nothing compiled yet."""
+    site, robot = demo_site(), RobotSettings(odometry_from_zero=True)
+    lesson, seen = teach_path(site.first_day, site.path, robot).recording, []
+    repeating = SimulatedRobot(site.next_day.start, site.next_day, robot, seed=1)
+    drive(Controller(fit(lesson)), repeating, 10.0, watch=lambda observation, _: seen.append(observation))
+    with TemporaryDirectory() as folder:
+        # The observations are replayed, since a robot has no simulator to compile.
+        (inputs := Path(folder, "inputs.pickle")).write_bytes(pickle.dumps((lesson, seen)))
+        imports = [cost(_IMPORTS).seconds]
+        first = cost(_FIRST_START, inputs, folder, tries=1).seconds
+        imports.append(cost(_IMPORTS).seconds)
+        second = cost(_FIRST_START, inputs, folder, tries=1).seconds
+    ratio = first / np.mean(imports)
+    show("a later fit and drive", f"{second:.1f} s")
+    figure = f"{first:.1f} s, {ratio:.0f}x importing numba and SciPy"
+    return show("the first fit and drive", figure, "20x", ratio <= 20)
 
 
 def simulator() -> bool:

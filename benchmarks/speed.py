@@ -30,7 +30,7 @@ def nodes() -> bool:
 
 if __name__ == "__main__":
     use_one_core()
-    from benchmarks.commands import commands, simulator
+    from benchmarks.commands import commands, first_start, simulator
     from benchmarks.harness import run_parts
     from benchmarks.kernel import kernel, limit, narrow
     from benchmarks.step import default_steps, long_lessons, nav2_batch, whole_steps
@@ -44,6 +44,7 @@ if __name__ == "__main__":
         long_lessons,
         narrow,
         commands,
+        first_start,
         simulator,
         recordings,
         nodes,
