@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dmpl_ros.compiled import along_arc, compiled, wrapped
+from dmpl_ros.compiled import along_arc, compiled, inlined, wrapped
 from dmpl_ros.geometry import Array, Velocity
 from dmpl_ros.observation import Observation
 
@@ -73,13 +73,22 @@ def _commanded(sent: Array, count: int, begin: float, end: float) -> tuple[float
     """Give the motion forwards, left and round that was commanded between two times."""
     distance = left = turn = 0.0
     for i in range(count - 1, max(count - _HISTORY, 0) - 1, -1):
-        time, vx, vy, w = sent[i % _HISTORY]
+        row = i % _HISTORY
+        time, vx, vy, w = sent[row, 0], sent[row, 1], sent[row, 2], sent[row, 3]
         if time < end:
             held = end - max(time, begin)
             distance, left, turn, end = distance + vx * held, left + vy * held, turn + w * held, time
             if time <= begin:
                 break
     return distance, left, turn
+
+
+@inlined
+def _least(values: Array) -> int:
+    best = 0
+    for i in range(len(values)):
+        best = i if values[i] < values[best] else best
+    return best
 
 
 @compiled
@@ -111,7 +120,7 @@ def _predict(
                 )
                 error = (moved - distance) ** 2 + (aside - left) ** 2 + 0.25 * (turned - turn) ** 2
                 misfit[i] = misfit[i] * (1 - interval / _MEMORY_S) + error / interval
-            delay = candidates[misfit.argmin()]
+            delay = candidates[_least(misfit)]
             distance, left, turn = _commanded(sent, count, measured[0] - delay, stamp - delay)
             # The small speed added here keeps a robot that is nearly at rest from teaching much.
             change = (turned - turn - bias[0] * distance) * moved / (distance**2 + (0.15 * interval) ** 2)
@@ -119,5 +128,5 @@ def _predict(
                 max(bias[0] + change * min(interval / _BIAS_MEMORY_S, 1.0), -_MOST_BIAS), _MOST_BIAS
             )
         measured[0], measured[1], measured[2], measured[3] = stamp, x, y, yaw
-    distance, left, turn = _commanded(sent, count, stamp - candidates[misfit.argmin()], now)
+    distance, left, turn = _commanded(sent, count, stamp - candidates[_least(misfit)], now)
     return along_arc(0.0, 0.0, 0.0, distance, left, turn + bias[0] * distance)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dmpl_ros.compiled import compiled
+from dmpl_ros.compiled import compiled, inlined
 from dmpl_ros.control.situation import Setup
 from dmpl_ros.demonstration import Demonstration
 from dmpl_ros.geometry import Array
@@ -93,7 +93,8 @@ def _propose(
         # Mostly small changes that refine the plan, and a few large ones that escape it.
         for k in range(count):
             amplitude[k] = spread[axis] * uniform[axis, 0, k] * (count - k) / count
-        amplitude[random : random + min(replayed, len(snippets))] = 0.0
+        for k in range(min(replayed, len(snippets))):
+            amplitude[random + k] = 0.0
         for t in range(steps):
             row, taught, kept = actions[axis, t], snippets[:, axis, t], nominal[axis, t]
             position = (knots - 1) * t / steps
@@ -119,17 +120,21 @@ def discounted_means(scores: Array, discount: float) -> Array:
         for k in range(scores.shape[1]):
             totals[k] += weight * scores[t, k]
         weight, weights = weight * discount, weights + weight
-    return totals / weights
+    for k in range(len(totals)):
+        totals[k] /= weights
+    return totals
 
 
 @compiled
 def softmax_average(actions: Array, scores: Array, temperature: float) -> Array:
     """Give the (A, T, 1) average of (A, T, K) `actions`, weighted by exp(score / temperature)."""
     average = np.zeros((len(actions), actions.shape[1], 1))
-    best, total = scores.max(), 0.0
+    best, total = -math.inf, 0.0
+    for k in range(len(scores)):
+        best = max(best, scores[k])
     # An average is never quite at rest, and would creep where the teacher waited.
     for k in range(len(scores)):
-        if scores[k] > best - temperature and actions[0, -1, k] == 0 and not actions[:, :, k].any():
+        if scores[k] > best - temperature and actions[0, -1, k] == 0 and _stands(actions, k):
             return average
     for k in range(len(scores)):
         exponent = (scores[k] - best) / temperature
@@ -139,4 +144,16 @@ def softmax_average(actions: Array, scores: Array, temperature: float) -> Array:
             for axis in range(len(actions)):
                 for t in range(actions.shape[1]):
                     average[axis, t, 0] += weight * actions[axis, t, k]
-    return average / total
+    for axis in range(len(actions)):
+        for t in range(actions.shape[1]):
+            average[axis, t, 0] /= total
+    return average
+
+
+@inlined
+def _stands(actions: Array, k: int) -> bool:
+    for axis in range(len(actions)):
+        for t in range(actions.shape[1]):
+            if actions[axis, t, k] != 0:
+                return False
+    return True

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dmpl_ros.compiled import compiled
+from dmpl_ros.compiled import compiled, inlined
 from dmpl_ros.geometry import Array, Pose
 from dmpl_ros.localisation.matching import Match, inverse
 
@@ -59,6 +59,16 @@ class PoseFilter:
         self.covariance[:3], self.covariance[:, :3] = 0.0, 0.0
 
 
+@inlined
+def _sandwiched(outer: Array, inner: Array, i: int, j: int) -> float:
+    """Give one entry of outer @ inner @ outer.T. Compiling numba's own `@` takes seconds."""
+    total = 0.0
+    for k in range(len(inner)):
+        for m in range(len(inner)):
+            total += outer[i, k] * inner[k, m] * outer[j, m]
+    return total
+
+
 @compiled
 def _predict(state: Array, covariance: Array, noise: Array, window: Array, step: Pose) -> None:
     forward, left, turn = step
@@ -69,16 +79,17 @@ def _predict(state: Array, covariance: Array, noise: Array, window: Array, step:
     state[0] += (1 + state[3]) * dx
     state[1] += (1 + state[3]) * dy
     state[2] += turn + veer
-    jacobian = np.eye(6)
+    jacobian, before = np.zeros((6, 6)), covariance.copy()
+    for i in range(6):
+        jacobian[i, i] = 1.0
     jacobian[0, 2], jacobian[0, 3], jacobian[0, 4] = -dy, dx, -dy * forward / 2
     jacobian[1, 2], jacobian[1, 3], jacobian[1, 4] = dx, dy, dx * forward / 2
     jacobian[2, 4], jacobian[2, 5] = forward, turn
-    moved = jacobian @ covariance @ jacobian.T
     travel = distance + _METRES_PER_RADIAN * abs(turn)
     window[0] += travel
     for i in range(6):
-        for j in range(6):
-            covariance[i, j] = (moved[i, j] + moved[j, i]) / 2
+        for j in range(i + 1):
+            covariance[i, j] = covariance[j, i] = _sandwiched(jacobian, before, i, j)
         # A little is added even at rest, so that the estimate never stops listening to the scans.
         covariance[i, i] += noise[i // 2] * (travel + 1e-3) if i < 3 else _BIAS_WANDER[i - 3] ** 2 * travel
 
@@ -87,32 +98,45 @@ def _predict(state: Array, covariance: Array, noise: Array, window: Array, step:
 def _update(
     state: Array, covariance: Array, noise: Array, window: Array, measured: Pose, information: Array
 ) -> None:
-    error = np.array([measured[0] - state[0], measured[1] - state[1], measured[2] - state[2]])
-    gain = _gain(covariance, information)
-    if error @ (gain @ error) > _SLIP_SIGMAS**2:
+    error, gain = np.empty((1, 3)), _gain(covariance, information)
+    for i in range(3):
+        error[0, i] = measured[i] - state[i]
+    if _sandwiched(error, gain, 0, 0) > _SLIP_SIGMAS**2:
         for i in range(3):
             for j in range(3):
-                covariance[i, j] += error[i] * error[j]
+                covariance[i, j] += error[0, i] * error[0, j]
         gain = _gain(covariance, information)
-    columns = covariance[:, :3].copy()
-    change, shrink = columns @ (gain @ error), columns @ gain @ columns.T
+    before = covariance.copy()
     for i in range(6):
-        state[i] += change[i]
+        change = 0.0
+        for k in range(9):
+            change += before[i, k // 3] * gain[k // 3, k % 3] * error[0, k % 3]
+        state[i] += change
+        if i < 3:
+            window[i + 1] += change
         for j in range(6):
-            covariance[i, j] -= shrink[i, j]
-    for i in range(3):
-        window[i + 1] += change[i]
+            covariance[i, j] -= _sandwiched(before, gain, i, j)
     if window[0] >= 1:
         for i, square in enumerate(((window[1] ** 2 + window[2] ** 2) / 2, window[3] ** 2)):
             sample = min(square / window[0], 10 * noise[i])
             noise[i] = max(_NOISE_MEMORY * noise[i] + (1 - _NOISE_MEMORY) * sample, _LEAST_NOISE[i] ** 2)
-        window[:] = 0.0
+        window[0] = window[1] = window[2] = window[3] = 0.0
 
 
 @compiled
 def _gain(covariance: Array, information: Array) -> Array:
     """Give (P + R)^-1 as (I + R^-1 P)^-1 R^-1, which holds even where the information R^-1 is singular."""
-    total = information @ covariance[:3, :3].copy()
+    total, gain = np.zeros((3, 3)), np.zeros((3, 3))
+    _add_product(total, information, covariance)
     for i in range(3):
         total[i, i] += 1
-    return inverse(total) @ information
+    _add_product(gain, inverse(total), information)
+    return gain
+
+
+@inlined
+def _add_product(total: Array, left: Array, right: Array) -> None:
+    for i in range(3):
+        for j in range(3):
+            for k in range(3):
+                total[i, j] += left[i, k] * right[k, j]

@@ -33,24 +33,25 @@ class Experience:
 
     def recall(self, state: Array) -> tuple[Array, float]:
         """Give the snippets of the centres nearest to an (S,) state, and how familiar it is, from 0 to 1."""
-        return _recall(*self._index, state)
+        centres, keys, snippets, scale, axis = self._index
+        query = state * scale
+        nearest, squared = _nearest(centres, axis, query, keys.searchsorted(query[axis]))
+        return snippets.take(nearest, axis=0), math.exp(-squared / (2 * len(query)))
 
     @cached_property
-    def _index(self) -> tuple[Array, Array, Array, int]:
+    def _index(self) -> tuple[Array, Array, Array, Array, int]:
         scale = 1 / self.bandwidth[: self.states]
         scaled = self.centres[:, : self.states] * scale
         axis = int(np.ptp(scaled, axis=0).argmax())
         order = np.argsort(scaled[:, axis])
-        return scaled[order], self.snippets[order].astype(float), scale, axis
+        return scaled[order], scaled[order, axis], self.snippets[order].astype(float), scale, axis
 
 
 @compiled
-def _recall(centres: Array, snippets: Array, scale: Array, axis: int, state: Array) -> tuple[Array, float]:
-    """Search outwards along the sorted `axis` until it alone rules out the rest."""
-    query = state * scale
+def _nearest(centres: Array, axis: int, query: Array, above: int) -> tuple[Array, float]:
+    """Search outwards from row `above` along the sorted `axis`, until it alone rules out the rest."""
     nearest = np.zeros(min(_NEIGHBOURS, len(centres)), np.int64)
     squares = np.full(len(nearest), np.inf)
-    above = np.searchsorted(centres[:, axis], query[axis])
     below = above - 1
     while below >= 0 or above < len(centres):
         if below < 0 or (
@@ -70,4 +71,4 @@ def _recall(centres: Array, snippets: Array, scale: Array, axis: int, state: Arr
                 squares[rank], nearest[rank] = squares[rank - 1], nearest[rank - 1]
                 rank -= 1
             squares[rank], nearest[rank] = squared, i
-    return snippets[nearest], math.exp(-squares[0] / (2 * len(query)))
+    return nearest, squares[0]

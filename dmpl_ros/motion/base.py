@@ -126,7 +126,8 @@ def _constrain(actions: Array, last: Array, step: float, low: Array, high: Array
     before = np.empty(actions.shape[2])
     for axis in range(len(actions)):
         least, most, change = low[axis], high[axis], rate[axis] * step
-        before[:] = last[axis]
+        for k in range(len(before)):
+            before[k] = last[axis]
         for t in range(actions.shape[1]):
             row = actions[axis, t]
             for k in range(len(row)):
@@ -140,7 +141,9 @@ def _roll_out(
 ) -> Array:
     steps, count = velocities.shape[1:]
     poses, now = np.empty((3, steps, count)), np.empty((6, count))
-    now[0], now[1], now[2], now[3], now[4], now[5] = x, y, yaw, last[0], last[1], last[2]
+    for k in range(count):
+        now[0, k], now[1, k], now[2, k] = x, y, yaw
+        now[3, k], now[4, k], now[5, k] = last[0], last[1], last[2]
     old = 0.5 * step if ramped else 0.0
     new = step - old
     for t in range(steps):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dmpl_ros.compiled import along_arc, compiled, cos_sin, wrapped
+from dmpl_ros.compiled import along_arc, compiled, cos_sin, inlined, wrapped
 from dmpl_ros.features.branch import PACES
 from dmpl_ros.features.spine import SPACING, advance, pose_distance
 from dmpl_ros.geometry import Array, Pose, Velocity
@@ -102,12 +102,12 @@ def track(
     return velocities, shifts, present
 
 
-@compiled
+@inlined
 def _within(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
 
 
-@compiled
+@inlined
 def _pose_at(line: Array, along: float) -> Pose:
     position = min(max(along / SPACING, 0.0), len(line) - 1.0)
     i = min(int(position), len(line) - 2)
@@ -119,7 +119,7 @@ def _pose_at(line: Array, along: float) -> Pose:
     )
 
 
-@compiled
+@inlined
 def _control(
     line: Array,
     pace: Array,

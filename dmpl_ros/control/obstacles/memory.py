@@ -182,7 +182,7 @@ def _merged(
 @compiled
 def _within(rows: Array, pose: Pose, reach: float) -> tuple[Array, int, int]:
     near, later = np.zeros((len(rows), 3), np.float32), np.empty(len(rows), np.int64)
-    (cos, sin), ends, count, waiting = cos_sin(pose[2]), [0, 0, 0], 0, 0
+    (cos, sin), ends, count, waiting = cos_sin(pose[2]), np.empty(3, np.int64), 0, 0
     for j in range(len(rows)):
         later[waiting] = j
         waiting += (rows[j, _X] - pose[0]) ** 2 + (rows[j, _Y] - pose[1]) ** 2 < reach * reach
