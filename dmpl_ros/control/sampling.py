@@ -10,6 +10,7 @@ from dmpl_ros.control.situation import Setup
 from dmpl_ros.demonstration import Demonstration
 from dmpl_ros.geometry import Array
 
+_NOISE_KNOTS = 4
 _SPEED_BANDS = 4
 
 
@@ -32,7 +33,7 @@ class Sampler:
         self._settings, self._motion, self._rng = settings, setup.motion, rng
         self._speeds = None if settings.random_speed else taught_speeds(setup.model.demonstrations)
         self._hold = max(round(settings.random_hold / settings.step), 1)
-        self._draws = 1 + max(settings.noise_knots, math.ceil(settings.steps / self._hold))
+        self._draws = 1 + max(_NOISE_KNOTS, math.ceil(settings.steps / self._hold))
 
     def draw(self, count: int, last: Array, nominal: Array, spread: Array, snippets: Array) -> Array:
         """Give (A, T, count) actions that may follow the (A,) `last` one. The nominal plan comes last.
@@ -49,7 +50,7 @@ class Sampler:
         uniform = self._rng.random((len(last), self._draws, count))
         # Their order means nothing, and candidates that lie near their neighbours are quicker to score.
         uniform[1, 1, :random].sort()
-        shares = random, replayed, self._hold, settings.noise_knots
+        shares = random, replayed, self._hold
         actions = _propose(uniform, nominal, spread, snippets, motion.low, motion.high, *shares)
         if self._speeds is not None:
             steered = np.tile(actions[:, :, :random], len(self._speeds))
@@ -85,7 +86,6 @@ def _propose(
     random: int,
     replayed: int,
     hold: int,
-    knots: int,
 ) -> Array:
     steps, count = nominal.shape[1], uniform.shape[2]
     actions, amplitude = np.empty((len(nominal), steps, count)), np.empty(count)
@@ -97,7 +97,7 @@ def _propose(
             amplitude[random + k] = 0.0
         for t in range(steps):
             row, taught, kept = actions[axis, t], snippets[:, axis, t], nominal[axis, t]
-            position = (knots - 1) * t / steps
+            position = (_NOISE_KNOTS - 1) * t / steps
             before, after = uniform[axis, 1 + int(position)], uniform[axis, 2 + int(position)]
             share = position - int(position)
             for k in range(count):

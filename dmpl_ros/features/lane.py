@@ -108,8 +108,7 @@ class LaneFeatures(RoadFeatures):
         "footprint": (_NOSE, _SIDE, -_NOSE, _SIDE, -_NOSE, -_SIDE, _NOSE, -_SIDE),
         "rollouts": 160,
         "horizon": 1.95,
-        "discount": 0.75,
-        "noise_knots": 10,  # A lane change steers one way and back within a second.
+        "discount": 0.85,
         "step": 0.15,
         "temperature": 0.02,
         "state_factor": 0.6,

@@ -172,12 +172,6 @@ class ControllerSettings(Settings):
     random_speed: bool = setting(
         True, "Whether those draw their speed too. If not, each is tried at every speed that was taught."
     )
-    noise_knots: int = setting(
-        4,
-        "How many random values over the horizon shape each variation of a plan. More allow sharper moves.",
-        low=2,
-        high=100,
-    )
     snippet_share: float = setting(
         0.2,
         "The share that replays what the teacher did in the nearest states. The rest vary the last plan.",
