@@ -41,7 +41,7 @@ class TrackMDP:
         heading, y, x = np.meshgrid(HEADINGS, YS, XS, indexing="ij")
         self.poses = np.stack([x, y, heading], axis=-1).reshape(-1, 3)
         self.actions = np.stack(np.meshgrid(SPEEDS, TURN_RATES), axis=-1).reshape(-1, 2)
-        self._moves = np.array([along_arc(0.0, 0.0, 0.0, *(STEP * each)) for each in self.actions])
+        self._moves = np.array([along_arc(0.0, 0.0, 0.0, STEP * v, 0.0, STEP * w) for v, w in self.actions])
         ahead, left, turn = self._moves.T[:, :, None]
         cos, sin = np.cos(HEADINGS), np.sin(HEADINGS)
         self._to_heading = _spread(HEADINGS, turn[:, 0])  # (A, H, H')
