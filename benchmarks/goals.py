@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.goal_baselines import cloned, hand_costs, hand_tuned
+from benchmarks.goal_baselines import HandCosts, cloned, hand_costs, hand_tuned
 from benchmarks.harness import in_parallel, run_parts, show
 from dmpl_ros import Controller, Demonstration, Model, fit
 from dmpl_ros.geometry import Array
@@ -23,13 +23,15 @@ DATA = Path(os.environ.get("DMPL_TEST_DATA", ""))
 TRIPS = int(os.environ.get("DMPL_TRIPS", 200))
 _FIRST_SEED = 10_000
 _TAUGHT_WORLDS, _TUNING_WORLDS = range(0, 300, 30), range(5, 300, 6)
-# Lessons are given in the first building, and everything was tuned in the first two.
+# Lessons are given in the first building. Tuning used the first two, and four other trips in the third.
 _TAUGHT_IN, _TUNED_IN, *_JUDGED_IN = (
     DATA / "buildings" / f"{each}.yaml"
     for each in ("intel", "freiburg_079", "aces", "fhw_museum", "orebro", "acapulco")
 )
 _BRISK = Manner(1.0, 0.6, 0.8, turn_rate=1.4, acceleration=1.2)
 _STYLE_TRIPS = 12
+# The weights that `barn_baselines` picks, at the speed of the teachers of styles.
+_BARN_COSTS = HandCosts(2.0, 0.0, 3.0, 0.3, wanted_speed=0.5)
 
 
 def _in_barn(model: Model, number: int) -> tuple[bool, bool, float]:
@@ -123,6 +125,8 @@ def styles() -> bool:
     by_hand = _distances(hand_tuned(fastest, costs), range(_STYLE_TRIPS))
     show(f"distance from {', '.join(MANNERS)}", str(costs))
     show("hand-tuned MPPI", ", ".join(f"{each:.2f}" for each in by_hand))
+    from_barn = _distances(hand_tuned(fastest, _BARN_COSTS), range(_STYLE_TRIPS))
+    show("MPPI with the costs that are best in BARN", ", ".join(f"{each:.2f}" for each in from_barn))
     for own, (name, model) in enumerate(models.items()):
         apart = _distances(model, range(_STYLE_TRIPS))
         good = np.argmin(apart) == own and apart[own] <= by_hand[own] / 2
