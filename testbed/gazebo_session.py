@@ -39,7 +39,7 @@ from testbed.gazebo_worlds import ROOT, Box, plan_of, write_world
 BODY_RADIUS = 0.18
 # Physics stops the body at the surface, so a smaller gap than this counts as contact.
 TOUCHING = 0.01
-LONGEST_DRIVE = 150.0
+LONGEST_DRIVE = 100.0
 PATIENCE = 1200.0
 
 

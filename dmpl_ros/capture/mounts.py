@@ -5,6 +5,7 @@ from typing import Any
 
 from dmpl_ros.lidar import Band, Mount
 from dmpl_ros.recordings.bag import typestore
+from dmpl_ros.recordings.clouds import CLOUD
 from dmpl_ros.recordings.transforms import TransformTree
 from dmpl_ros.recordings.writer import TRANSFORMS, mount_transform, reduced_cloud
 from dmpl_ros.settings.recording import InputSettings
@@ -38,6 +39,8 @@ class Mounts:
             return []
         message: Any = typestore().deserialize_cdr(data, type_name)
         self._frames[topic] = message.child_frame_id if topic == "odom" else message.header.frame_id
+        if type_name == CLOUD:  # The first one may take seconds to compile for, which no episode should lose.
+            self.reduce(topic, data)
         if not (self._settings.lidar_mount and "scan" in self._frames):
             return []
         self._given = [

@@ -59,7 +59,10 @@ class Track:
         before = (np.searchsorted(self.received, received, side="right") - 1).clip(0)
         stamped = stream.stamps + (self.time - self.stamps)[before]
         agrees = np.abs(stamped - time) < 1.0
-        return np.where(agrees, stamped, time) if agrees.mean() > 0.5 else time
+        # A recorder that was held up empties a short queue before a long one, so those messages look early.
+        next_agreeing = np.minimum.accumulate(np.where(agrees, stamped, np.inf)[::-1])[::-1]
+        overtook = (time < stamped) & (stamped < next_agreeing) & np.isfinite(next_agreeing)
+        return np.where(agrees | overtook, stamped, time) if agrees.mean() > 0.5 else time
 
 
 def valid_poses(stream: Stream) -> Array:

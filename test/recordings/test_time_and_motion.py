@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from support.recordings import assert_is_drive, problems, read, with_pose, with_
 
 from dmpl_ros import fit
 from dmpl_ros.errors import RecordingError
+from dmpl_ros.recordings.track import Track
 from testbed.scripted_bags import EPOCH, TWIST, Drive, Entry, twist_fields, write_bag
 
 DRIVE = Drive()
@@ -192,3 +194,16 @@ def test_episodes_from_other_origins_are_refused_until_anchored(tmp_path):
     anchored = read(tmp_path, anchor="start").demonstrations
     assert anchored[2].pose == pytest.approx(anchored[0].pose, abs=1e-6)
     assert fit(anchored).frame == "start"
+
+
+def test_scans_that_overtake_the_odometry_in_a_held_up_recorder_keep_their_stamps():
+    time = np.arange(0.0, 20.0, 0.1)
+    # The recorder stands still until 6 s. It then takes the few scans that it kept before all the odometry.
+    steps = np.zeros(len(time) - 1, bool)
+    received = np.maximum(time, 6.0 + time / 100)
+    track = Track(time, received, time + 50, np.zeros((len(time), 3)), time >= 0, steps, steps, steps, steps)
+    taken = time[40:]
+    stamps = taken + 50
+    stamps[100] += 500
+    scans = SimpleNamespace(received=np.maximum(taken, 6.0 + (taken - 4) / 100), stamps=stamps)
+    assert track.time_of(scans) == pytest.approx(taken, abs=0.01)
