@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
@@ -14,6 +15,7 @@ from typing import Any, TypeVar
 from unittest.mock import patch
 
 import rclpy
+from rclpy.exceptions import InvalidHandle
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
@@ -82,7 +84,9 @@ class Sandbox:
 
     def _spin(self) -> None:
         while self._open:
-            self._executor.spin_once(timeout_sec=0.05)
+            # The caller's thread may destroy a publisher or a subscription at any moment.
+            with suppress(InvalidHandle):
+                self._executor.spin_once(timeout_sec=0.05)
 
     def start(self, name: str, **options: Any) -> "subprocess.Popen[bytes]":
         """Start a node: see `command`."""

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from geometry_msgs.msg import TwistStamped
-from rclpy.event_handler import PublisherEventCallbacks
 from sensor_msgs.msg import LaserScan, PointCloud2, PointField, Range
 from std_msgs.msg import Header
 from support.recordings import read
@@ -59,9 +58,7 @@ def test_an_unreadable_lidar_stops_it_and_a_64_beam_cloud_serves_and_is_recorded
     )
     robot.place((0.0, 0.0, 0.0), POST_ON_THE_LOOP)
     robot.scan_frame = "os_lidar"
-    # With no events to wait on, it can be destroyed while the sandbox's thread spins.
-    no_events = PublisherEventCallbacks(use_default_callbacks=False)
-    sonar = sandbox.node.create_publisher(Range, "scan", 1, event_callbacks=no_events)
+    sonar = sandbox.node.create_publisher(Range, "scan", 1)
     sandbox.start("recorder", directory=tmp_path / "demos", lidar_mount=mount)
     rig = Rig(
         sandbox, robot, save_model(tmp_path / "loop.npz", lidar=None), autostart=True, lidar_mount=mount
