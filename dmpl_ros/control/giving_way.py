@@ -24,6 +24,8 @@ _NEGLIGIBLE = 0.03
 _DETOUR_COST, _TURN_COST, _DITHERING_COST = 0.06, 0.01, 0.02
 # Everything that is seen is also taken to stand still for this many steps, in case it does.
 _STANDING_STEPS = 4
+# A robot that is only held up is still under way.
+_HELD_UP = (Status.BLOCKED, Status.UNFAMILIAR)
 _SLOWER = (1.0, 0.7, 0.4, 0.0)
 
 
@@ -40,7 +42,7 @@ class GivingWay:
     def revised(self, now: Situation, mission: Mission, aim: Aim, plan: Plan | None) -> Plan | None:
         """Give `plan`, or one that gives way. A robot that has arrived, or is meant to wait, stays put."""
         movers, last, self._last = self._obstacles.movers_at(now.observation.time, now.frame), self._last, -1
-        if not len(movers) or (aim.halt and aim.halt.status is not Status.BLOCKED):
+        if not len(movers) or (aim.halt and aim.halt.status not in _HELD_UP):
             return plan
         intended, radius = (
             self._intended(now, aim, plan),
