@@ -104,11 +104,11 @@ class Keyframes:
             raise ValueError("the keyframes' arrays do not fit together")
         if ((counts < 0) | (counts > MOST_POINTS)).any() or ((links < 0) | (links >= len(poses))).any():
             raise ValueError("a keyframe's size or link is out of range")
-        angles, on_line = normals * np.float32(np.pi / _ANGLE_STEPS), normals != _NO_NORMAL
+        angles, on_line = normals / _ANGLE_STEPS * np.pi, normals != _NO_NORMAL
         columns = [
             points.astype(np.int16) / np.float32(1000),
-            on_line * np.cos(angles),
-            on_line * np.sin(angles),
+            on_line * np.cos(angles).astype(np.float32),
+            on_line * np.sin(angles).astype(np.float32),
         ]
         surfaces = np.ascontiguousarray(np.column_stack(columns), np.float32)
         return cls(np.ascontiguousarray(poses, float), starts, surfaces, links)
