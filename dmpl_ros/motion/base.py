@@ -13,6 +13,8 @@ from dmpl_ros.geometry import Array, Pose, Velocity
 from dmpl_ros.motion.limits import Limits
 
 _STOPPING_POSES = 12
+# A base may go on turning for this many seconds longer than its reaction and its braking explain.
+_TURN_LAG = 0.2
 
 
 class Range(NamedTuple):
@@ -113,10 +115,11 @@ class MotionModel(ABC):
         return _roll_out(*pose, self.velocities(last), self.velocities(actions), step, ramped)
 
     def stopping_paths(self, pose: Pose, velocity: Velocity, reaction: float) -> tuple[Array, Array]:
-        """Give (3, T, 2) poses, and their times, of a base that goes on for `reaction` and then brakes.
+        """Give (3, T, 3) poses, and their times, of a base that goes on for `reaction` and then brakes.
 
         On the first path it keeps to its arc, as when the controller slows it. On the second it stops
-        turning at once, as it may when a fault sets the command to zero.
+        turning at once, as it may when a fault sets the command to zero. On the third its turn takes a
+        while to die away, which over a long stop leads between those two.
         """
         return _stopping_paths(*pose, *velocity, reaction, self.limits.braking, self.limits.turn_braking)
 
@@ -172,16 +175,19 @@ def _stopping_paths(
     braking: float,
     turn_braking: float,
 ) -> tuple[Array, Array]:
-    poses, times = np.empty((3, _STOPPING_POSES, 2)), np.empty(_STOPPING_POSES)
+    poses, times = np.empty((3, _STOPPING_POSES, 3)), np.empty(_STOPPING_POSES)
     rolling = math.sqrt(vx * vx + vy * vy) / braking
     share = (reaction + max(rolling, abs(w) / turn_braking) / 2) / _STOPPING_POSES
     straight_share = (reaction + rolling / 2) / _STOPPING_POSES
-    arc = straight = (x, y, yaw)
+    arc = straight = veering = (x, y, yaw)
+    veers_for = reaction + abs(w) / turn_braking / 2 + _TURN_LAG
     for t in range(_STOPPING_POSES):
         arc = along_arc(*arc, vx * share, vy * share, w * share)
         turning = min(max(reaction - t * straight_share, 0.0), straight_share)
         straight = along_arc(*straight, vx * straight_share, vy * straight_share, w * turning)
+        turning = min(max(veers_for - t * straight_share, 0.0), straight_share)
+        veering = along_arc(*veering, vx * straight_share, vy * straight_share, w * turning)
         for axis in range(3):
-            poses[axis, t, 0], poses[axis, t, 1] = arc[axis], straight[axis]
+            poses[axis, t, 0], poses[axis, t, 1], poses[axis, t, 2] = arc[axis], straight[axis], veering[axis]
         times[t] = (t + 1) * (reaction + rolling) / _STOPPING_POSES
     return poses, times

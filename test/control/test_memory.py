@@ -31,7 +31,7 @@ def statuses(controller, scans, period=0.1):
     ]
 
 
-@pytest.mark.parametrize("seed", range(2000, 2030))
+@pytest.mark.parametrize("seed", [*range(2000, 2030), 10829, 11502, 11555])
 def test_a_random_robot_never_hits_a_post_that_it_saw_in_time(seed):
     outcome = post_trial(seed)
     assert not (outcome.hit and outcome.seen_in_time)

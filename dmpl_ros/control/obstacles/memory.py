@@ -7,7 +7,7 @@ import numpy as np
 
 from dmpl_ros.compiled import compiled, cos_sin
 from dmpl_ros.control.obstacles.movers import Movers
-from dmpl_ros.control.obstacles.sight import THINNEST, UNSEEN, Sight, look
+from dmpl_ros.control.obstacles.sight import TAKEN, THINNEST, UNSEEN, Sight, look
 from dmpl_ros.geometry import IDENTITY, Array, Pose, compose, relative, transform_points
 from dmpl_ros.lidar import FieldOfView
 
@@ -161,9 +161,14 @@ def _merged(
         else:
             x, y, width, seen_at = rows[j, _X], rows[j, _Y], rows[j, _WIDTH], rows[j, _ODOMETER]
             grade = min(int(rows[j, _GRADE]), DOUBTFUL)
-            # Where beams are too near together to miss anything, a real thing shows in every scan.
+            # Where beams are too near together to miss anything, a real thing shows in every scan,
+            # unless it has come too near to measure.
             speck = rows[j, _GRADE] == LONE and math.hypot(x - pose[0], y - pose[1]) * resolution <= width
-            if verdicts[j] != UNSEEN or speck or odometer - seen_at > longest_drive:
+            if (
+                verdicts[j] >= TAKEN
+                or (speck and verdicts[j] == UNSEEN)
+                or odometer - seen_at > longest_drive
+            ):
                 continue
         if (x - pose[0]) ** 2 + (y - pose[1]) ** 2 > radius * radius:
             continue

@@ -9,7 +9,7 @@ from dmpl_ros.compiled import bearing, compiled, wrapped
 from dmpl_ros.geometry import Array
 from dmpl_ros.lidar import FieldOfView
 
-UNSEEN, TAKEN, FREE = 0, 1, 2
+UNSEEN, TOO_NEAR, TAKEN, FREE = range(4)
 # Returns this near in range, in metres and as a share of it, come from the same surface.
 _SAME_RANGE, _SAME_SHARE = 0.03, 0.01
 # Nothing thinner than this is expected, so beams that are this near together miss nothing.
@@ -74,7 +74,7 @@ def look(
     Args:
         widths: (M,) how wide the thing at each place is at least. Beams further apart prove nothing.
         reach: How far it is known to see.
-        verdicts: (M,) raised to `TAKEN` or `FREE` wherever this lidar can tell.
+        verdicts: (M,) raised to `TOO_NEAR`, `TAKEN` or `FREE` wherever this lidar looks.
 
     Returns:
         The (N,) width that neighbouring beams show each return to have, and (N,) whether it lies on a place.
@@ -101,7 +101,7 @@ def look(
         if abs(wrapped((directions[j] / bins - 0.5) * math.tau - centre)) > half:
             continue
         slack, too_near = _SAME_RANGE + _SAME_SHARE * distance, distance < nearest + _SAME_RANGE
-        taken, beyond = False, 0
+        taken, beyond, verdicts[j] = False, 0, max(verdicts[j], TOO_NEAR if too_near else UNSEEN)
         for near in range(at - 1, at + 2):
             if abs(depth[near] - distance) <= slack:
                 taken = confirmed[near] = True
