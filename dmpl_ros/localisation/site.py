@@ -18,6 +18,7 @@ _SHARED_M = 1.5
 # Keyframes this many apart in one lesson are tied well enough by the steps between them.
 _RECENT = 12
 _LEAST_MATCHED, _MOST_GONE, _CONTRADICTING_GONE = 0.35, 0.2, 0.35
+_USUALLY_GONE = 0.05
 _MOST_SIGMAS = 4.0
 _CLOSURE_NOISE = np.diag([0.004, 0.004, 0.0015]) ** 2
 _SEED_SPREAD = np.diag([0.05, 0.05, 0.02]) ** 2
@@ -33,7 +34,8 @@ class Walk:
         poses: (K, 3) its keyframes in the site's frame.
         closures: The matches, with keyframes numbered as they would be once the lesson is added.
         repeats: For each keyframe that shows nothing new, the earlier one that stands for it.
-        shared: How many keyframes matched those of other lessons.
+        shared: How many keyframes matched those of other lessons. One that finds much gone counts for less,
+            or a long overlap with a similar aisle would outweigh a short one with the right aisle.
         contradicted: How many stood among those of other lessons, but saw something else.
     """
 
@@ -41,11 +43,11 @@ class Walk:
     poses: Array
     closures: list[Edge] = field(default_factory=list)
     repeats: dict[int, int] = field(default_factory=dict)
-    shared: int = 0
+    shared: float = 0.0
     contradicted: int = 0
 
     @property
-    def support(self) -> int:
+    def support(self) -> float:
         """How strongly the scans say that the lesson lies here."""
         return self.shared - 3 * self.contradicted
 
@@ -150,7 +152,9 @@ class Site:
         walk.closures.append(Edge(target, first + index, np.array(step), information, True))
         walk.poses[index] = compose_pose(as_pose(poses[target]), step)
         walk.poses[index, 2] = pose[2] + math.remainder(walk.poses[index, 2] - pose[2], math.tau)
-        walk.shared += target < first
+        walk.shared += (target < first) * min(
+            (_MOST_GONE - evidence.gone) / (_MOST_GONE - _USUALLY_GONE), 1.0
+        )
         if apart < _SAME_VIEW[0] and abs(wrap(step[2])) < _SAME_VIEW[1] and 0 < index < len(walk.poses) - 1:
             walk.repeats[first + index] = target
         return match.facing > 0

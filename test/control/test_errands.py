@@ -10,6 +10,7 @@ from support.driving import line, posts
 
 from dmpl_ros import Controller, DmplError, Status, extend, fit, load_model
 from dmpl_ros.demonstration import Mark
+from dmpl_ros.geometry import relative
 from dmpl_ros.model.places import set_one_way, set_wait
 from dmpl_ros.settings.simulation import NO_DRIFT
 from dmpl_ros.sim.episodes import PERIOD, drive
@@ -39,6 +40,12 @@ def go(model, start, target, world=None, **settings):
 def test_errands_at_a_site_of_three_days_arrive_exactly_by_the_shortest_way():
     outcomes = list(islice(errands(taught_site("rooms", 2000), 2000), 4))
     assert all(each.good for each in outcomes), outcomes
+
+
+def test_a_lesson_is_not_laid_on_an_aisle_that_only_looks_like_its_own():
+    site = taught_site("warehouse", 10_000)
+    for name, pose in site.model.features.place_poses.items():
+        assert math.dist(pose[:2], relative(site.paths[0][0], site.places[name])[:2]) < 0.2
 
 
 def test_it_drives_against_the_taught_direction_facing_forwards_unless_that_is_one_way(ring):
