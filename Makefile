@@ -29,7 +29,7 @@ bench: .venv-bench/.installed ## Time every job beside its peers; installs them 
 	.venv-bench/bin/python -m benchmarks.speed $(ARGS)
 
 driving: .venv-bench/.installed ## Measure driving in closed loop, on seeds that were not tuned on
-	for each in routes repeats obstacles errands people lidar goals lane_driving; do .venv-bench/bin/python -m benchmarks.$$each || missed=1; done; exit $${missed:-0}
+	for each in routes repeats localisation obstacles errands people lidar goals lane_driving; do .venv-bench/bin/python -m benchmarks.$$each || missed=1; done; exit $${missed:-0}
 
 $(VENV)/.installed: setup.py requirements.txt constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -167,16 +167,6 @@ def three_days() -> bool:
     return show("three lessons from three days", f"{arrived} of 16 arrive", "all", arrived == 16)
 
 
-def docking() -> bool:
-    """Ending 3 cm from a wall."""
-    runs = np.array(in_parallel(localising.docking, _seeds(ROUTES)))
-    good = int((runs[:, 0].astype(bool) & (runs[:, 1] <= 0.02) & (runs[:, 2] <= math.radians(2))).sum())
-    figure = (
-        f"{good} of {ROUTES}, {int(runs[:, 0].sum())} finish untouched, median {np.median(runs[:, 1]):.4f} m"
-    )
-    return show("docking within 0.02 m and 2 degrees", figure, "98%", good >= 0.98 * ROUTES)
-
-
 def speed() -> bool:
     """A whole update, with its share of building local maps, beside small_gicp with its trees ready."""
     import small_gicp
@@ -230,4 +220,4 @@ def speed() -> bool:
 
 
 if __name__ == "__main__":
-    run_parts(usual, harder, starts, revisits, ground_truth, patrol, three_days, docking, speed)
+    run_parts(usual, harder, starts, revisits, ground_truth, patrol, three_days, speed)

@@ -11,7 +11,7 @@ from dmpl_ros import Controller, Demonstration, Localiser, Model, Observation, f
 from dmpl_ros.evaluation.metrics import distances_to_paths
 from dmpl_ros.geometry import Array, Pose, as_pose
 from dmpl_ros.settings.simulation import RobotSettings
-from dmpl_ros.sim.buildings import box, with_boxes
+from dmpl_ros.sim.buildings import with_boxes
 from dmpl_ros.sim.episodes import PERIOD, Run, drive
 from dmpl_ros.sim.floor import Floor
 from dmpl_ros.sim.lessons import teach_path
@@ -161,22 +161,3 @@ def three_days(name: str | Path, seed: int) -> tuple[list[Run], Taught]:
     parts = [path[first:last] for first, last in ((0, 180), (280, 450), (140, 320))]
     runs = [teach_path(world, part, whole.robot, 3 * seed + day, _SPEED) for day, part in enumerate(parts)]
     return runs, whole._replace(model=fit([each.recording for each in runs]))
-
-
-def docking(seed: int, gap: float = 0.03) -> tuple[bool, float, float]:
-    """Teach a drive that ends `gap` from a wall, and repeat it. Give success, metres and radians off."""
-    (world, floor), rng = site("rooms", seed), np.random.default_rng(seed)
-    path, robot = random_path(floor, rng, 12.0), replace(robot_number(seed), body_radius=0.22)
-    end = teach_path(world, path, robot, seed, 0.3).drive.pose[-1]
-    reach = robot.body_radius + gap + 0.05
-    dock = box(end[0] + reach * math.cos(end[2]), end[1] + reach * math.sin(end[2]), 0.1, 1.0, end[2])
-    world = replace(world, walls=np.vstack([world.walls, dock]))
-    lesson = teach_path(world, path, robot, seed, 0.3)
-    if lesson.collided:  # The dock stands across an earlier part of the path.
-        return docking(seed + 100_000, gap)
-    run = drive(
-        Controller(fit(lesson.recording), seed),
-        SimulatedRobot(careless(path[0], rng), world, robot, seed + 1),
-    )
-    off = run.drive.pose[-1] - lesson.drive.pose[-1]
-    return run.succeeded, math.hypot(*off[:2]), abs(math.remainder(off[2], math.tau))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dmpl_ros.geometry import Array, Pose, as_pose, compose_pose, relative, relative_pose, wrap
-from dmpl_ros.localisation.evidence import weigh
+from dmpl_ros.localisation.evidence import Evidence, weigh
 from dmpl_ros.localisation.keyframes import Keyframes
 from dmpl_ros.localisation.lesson import Lesson
 from dmpl_ros.localisation.local_map import LocalMap
@@ -18,7 +18,7 @@ _SHARED_M = 1.5
 # Keyframes this many apart in one lesson are tied well enough by the steps between them.
 _RECENT = 12
 _LEAST_MATCHED, _MOST_GONE, _CONTRADICTING_GONE = 0.35, 0.2, 0.35
-_USUALLY_GONE = 0.05
+_USUALLY_MATCHED, _USUALLY_GONE = 0.95, 0.05
 _MOST_SIGMAS = 4.0
 _CLOSURE_NOISE = np.diag([0.004, 0.004, 0.0015]) ** 2
 _SEED_SPREAD = np.diag([0.05, 0.05, 0.02]) ** 2
@@ -34,7 +34,7 @@ class Walk:
         poses: (K, 3) its keyframes in the site's frame.
         closures: The matches, with keyframes numbered as they would be once the lesson is added.
         repeats: For each keyframe that shows nothing new, the earlier one that stands for it.
-        shared: How many keyframes matched those of other lessons. One that finds much gone counts for less,
+        shared: How many keyframes matched those of other lessons. One that fits poorly counts for less,
             or a long overlap with a similar aisle would outweigh a short one with the right aisle.
         contradicted: How many stood among those of other lessons, but saw something else.
     """
@@ -152,12 +152,16 @@ class Site:
         walk.closures.append(Edge(target, first + index, np.array(step), information, True))
         walk.poses[index] = compose_pose(as_pose(poses[target]), step)
         walk.poses[index, 2] = pose[2] + math.remainder(walk.poses[index, 2] - pose[2], math.tau)
-        walk.shared += (target < first) * min(
-            (_MOST_GONE - evidence.gone) / (_MOST_GONE - _USUALLY_GONE), 1.0
-        )
+        walk.shared += (target < first) * _likeness(evidence)
         if apart < _SAME_VIEW[0] and abs(wrap(step[2])) < _SAME_VIEW[1] and 0 < index < len(walk.poses) - 1:
             walk.repeats[first + index] = target
         return match.facing > 0
+
+
+def _likeness(evidence: Evidence) -> float:
+    """Give 1 for a match as good as is usual between two days, and far less for a worse one."""
+    kept = min((_MOST_GONE - evidence.gone) / (_MOST_GONE - _USUALLY_GONE), 1.0)
+    return kept * min(evidence.matched / _USUALLY_MATCHED, 1.0) ** 6
 
 
 def _drift(lesson: Lesson, since: int, index: int) -> Array:

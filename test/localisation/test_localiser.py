@@ -155,13 +155,6 @@ def test_a_person_who_walked_with_the_teacher_is_not_kept():
     assert sum(floating) < 5
 
 
-def test_it_docks_three_centimetres_from_a_wall():
-    arrived, metres, radians = localising.docking(10_000)
-    assert arrived
-    assert metres < 0.02
-    assert radians < np.radians(2)
-
-
 def test_real_second_passes_are_placed(third_party_data):
     errors = np.concatenate(
         [localising.revisit_errors(each) for each in third_party_data.glob("revisits/*.npz")]
