@@ -37,6 +37,7 @@ def sites() -> bool:
         sum(each.good for each in outcomes),
         np.array([each[:5] for each in outcomes]).T,
     )
+    show("had to be given its pose", f"{sum(each.hinted for each in outcomes)} times")
     show("mean error at a place", f"{error.mean():.3f} m, {degrees.mean():.1f} deg")
     show("way, beside the shortest", f"{detour.mean():.3f}x, at most {detour.max():.3f}x")
     figure = f"{good} of 300; {contacts.sum():.0f} contacts"

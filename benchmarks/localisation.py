@@ -18,6 +18,7 @@ from scipy.linalg import orthogonal_procrustes
 from benchmarks.harness import in_parallel, run_parts, show
 from benchmarks.timing import side_by_side
 from dmpl_ros import Controller, Localiser, Observation, fit
+from dmpl_ros.errors import DmplError
 from dmpl_ros.evaluation.metrics import distances_to_paths
 from dmpl_ros.geometry import as_pose
 from dmpl_ros.localisation.evidence import Sight
@@ -157,7 +158,10 @@ def patrol() -> bool:
 
 
 def _three_days(seed: int) -> bool:
-    route = localising.three_days(SITES[seed % len(SITES)], seed)[1]
+    try:
+        route = localising.three_days(SITES[seed % len(SITES)], seed)[1]
+    except DmplError:
+        return False
     return repeat(route, seed).arrived
 
 

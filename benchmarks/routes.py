@@ -12,6 +12,7 @@ import numpy as np
 from benchmarks.harness import in_parallel, run_parts, show
 from dmpl_ros import Controller, DmplError, Model, fit
 from dmpl_ros.evaluation.metrics import RouteMatch, match_route, moving_time
+from dmpl_ros.evaluation.stand_in import taught_robot
 from dmpl_ros.geometry import as_pose
 from dmpl_ros.settings.simulation import NO_DRIFT, RobotSettings
 from dmpl_ros.sim.episodes import drive
@@ -87,7 +88,7 @@ def recordings() -> bool:
             model = fit(bag)
         except DmplError:
             continue
-        finished, match, _ = repeat(model)
+        finished, match, _ = repeat(model, robot=taught_robot(model, {"random_drift": 0.0}))
         length = model.describe()["path_length_m"]
         allowed = 0.005 * length if length > 30 else 0.05
         figure = f"{match.mean_error:.3f} m off, ends {match.end_error:.3f} m away"

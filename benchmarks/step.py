@@ -12,16 +12,17 @@ from benchmarks.harness import show
 from benchmarks.timing import Spent, side_by_side
 from benchmarks.workloads import wandering
 from dmpl_ros import Controller, Demonstration, Model, Observation, fit
+from dmpl_ros.demonstration import Mark
 from dmpl_ros.geometry import as_pose, relative
 from dmpl_ros.settings.simulation import NO_DRIFT, RobotSettings
+from dmpl_ros.sim.demo_site import demo_site
 from dmpl_ros.sim.episodes import drive
-from dmpl_ros.sim.lessons import teach_route, teach_style
+from dmpl_ros.sim.lessons import teach_path, teach_route, teach_style
 from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.sim.routes import make_route
 from dmpl_ros.sim.track import make_scene
 from dmpl_ros.sim.track_runs import drive_track, teacher_run
 from dmpl_ros.sim.worlds import make_world
-from testbed.errands import taught_site
 from testbed.goal_teachers import MANNERS
 from testbed.goal_trips import lessons, trip
 from testbed.routes import FIRST_SEED, taught_model
@@ -85,9 +86,10 @@ def _goal(reward: str, steps: int = _STEPS) -> Scene:
 
 
 def _errand(reward: str, steps: int = _STEPS) -> Scene:
-    site = taught_site("rooms", FIRST_SEED)
-    robot = SimulatedRobot(as_pose(site.paths[0][0]), site.on_day(1), robot_number(1))
-    return _driven(site.model, robot, "shelf B", steps)
+    site = demo_site(1)
+    lesson = teach_path(site.first_day, site.path, robot_number(1)).recording
+    model = fit(replace(lesson, marks=(Mark("end", lesson.time[-1]),)), reward=reward)
+    return _driven(model, SimulatedRobot(site.next_day.start, site.next_day, robot_number(2)), "end", steps)
 
 
 SCENES = {"route": _route, "lidar": _lidar, "lane": _lane, "goal": _goal}

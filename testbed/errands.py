@@ -14,14 +14,14 @@ from scipy.spatial import cKDTree
 
 from dmpl_ros import Controller, Demonstration, Model, extend, fit
 from dmpl_ros.demonstration import Mark
-from dmpl_ros.geometry import Array, as_pose, wrap
+from dmpl_ros.geometry import Array, as_pose, relative, wrap
 from dmpl_ros.sim.buildings import with_boxes
 from dmpl_ros.sim.episodes import drive
 from dmpl_ros.sim.floor import Floor
 from dmpl_ros.sim.lessons import teach_path
 from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.sim.world import World
-from testbed.sites import robot_number, site
+from testbed.sites import careless, robot_number, site
 
 NAMES = ("dock", "shelf A", "shelf B", "lab", "store", "gate")
 _NEAREST, _FURTHEST = 5.0, 14.0
@@ -70,6 +70,7 @@ class Outcome(NamedTuple):
     degrees: float
     detour: float
     seconds: float
+    hinted: bool
     reason: str
 
     @property
@@ -127,12 +128,15 @@ def errands(taught: TaughtSite, seed: int) -> Iterator[Outcome]:
 
 
 def errand(taught: TaughtSite, controller: Controller, robot: SimulatedRobot, name: str) -> Outcome:
-    """Send the robot to one place."""
+    """Send the robot to one place. If it cannot tell where it is, give it a rough pose, as a user would."""
     shortest, place, robot.collided = taught.shortest(np.array(robot.pose), name), taught.places[name], False
     controller.go_to(name)
     run = drive(controller, robot)
+    if hinted := run.status == "not_localised":
+        controller.hint(careless(relative(taught.paths[0][0], robot.pose), np.random.default_rng(0)))
+        run = drive(controller, robot)
     error, degrees = math.dist(robot.pose[:2], place[:2]), math.degrees(abs(wrap(robot.pose[2] - place[2])))
     detour = run.drive.path_length / shortest
     return Outcome(
-        run.status == "finished", run.collided, error, degrees, detour, run.drive.duration, run.reason
+        run.status == "finished", run.collided, error, degrees, detour, run.drive.duration, hinted, run.reason
     )
