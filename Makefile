@@ -14,7 +14,7 @@ demo: setup ## Teach, fit and drive through the real ROS 2 nodes, in simulation
 	$(BIN)/dmpl demo --ros
 
 test: setup ## Run the tests
-	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest -n 4 --dist loadfile $(ARGS)
 
 lint: setup ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

@@ -146,8 +146,13 @@ def test_rviz_is_shown_the_site_where_it_now_lies_and_can_give_an_initial_pose(s
 
     hints = rig.sandbox.node.create_publisher(PoseWithCovarianceStamped, "initialpose", 1)
     rig.wait_for(hints.get_subscription_count, "the controller")
-    hints.publish(PoseWithCovarianceStamped(header=Header(frame_id="moon")))
-    rig.wait_for(lambda: "'moon' is unknown" in rig.sandbox.output(rig.controller), "the refusal")
+
+    def is_refused():
+        # The subscription is best-effort, so a message that follows discovery closely may be lost.
+        hints.publish(PoseWithCovarianceStamped(header=Header(frame_id="moon")))
+        return "'moon' is unknown" in rig.sandbox.output(rig.controller)
+
+    rig.wait_for(is_refused, "the refusal")
 
 
 def test_the_whole_route_waits_at_a_place_until_that_is_ended(site):

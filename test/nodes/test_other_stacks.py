@@ -1,7 +1,9 @@
 """Set-ups that other people's nodes bring. Each stand-in behaves as the upstream source does."""
 
+import os
 import shutil
 import socket
+import subprocess
 import sys
 import time
 from array import array
@@ -142,8 +144,16 @@ def discovery_server():
 
 
 def test_plain_clients_of_a_discovery_server_record_and_drive_a_ros2_control_base_whose_clock_is_ahead(
-    discovery_server, tmp_path
+    discovery_server, tmp_path, request
 ):
+    # Fast DDS makes a process's later participants clients too, so this test needs a process of its own.
+    if "DMPL_OWN_PROCESS" not in os.environ:
+        command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", request.node.nodeid]
+        environment = os.environ | {"DMPL_OWN_PROCESS": "1"}
+        assert (
+            subprocess.run(command, cwd=request.config.rootpath, env=environment, check=False).returncode == 0
+        )
+        return
     # Any other range makes the middleware use simple discovery as well.
     with Sandbox(
         ROS_DISCOVERY_SERVER=discovery_server, ROS_AUTOMATIC_DISCOVERY_RANGE="SYSTEM_DEFAULT"
