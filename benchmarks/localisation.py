@@ -3,6 +3,7 @@
 $DMPL_ROUTES sets how many routes each condition gets; the default is 100.
 """
 
+import gc
 import math
 import os
 import time
@@ -16,6 +17,7 @@ import numpy as np
 from scipy.linalg import orthogonal_procrustes
 
 from benchmarks.harness import in_parallel, run_parts, show
+from benchmarks.recordings import BAGS, DECODE, DMPL, cost
 from benchmarks.timing import side_by_side
 from dmpl_ros import Controller, Localiser, Observation, fit
 from dmpl_ros.errors import DmplError
@@ -32,11 +34,12 @@ from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.sim.routes import route_along
 from testbed import localising
 from testbed.localising import CONDITIONS, away_from_the_route, on_the_route, repeat, switch_on, taught
-from testbed.routes import FIRST_SEED
 from testbed.sites import position_errors
 
 DATA = Path(os.environ.get("DMPL_TEST_DATA", "data"))
 SITES = [*sorted(DATA.glob("buildings/*.yaml")), "warehouse", "warehouse"]
+# No default was chosen on these seeds.
+FIRST_SEED = 20_000
 ROUTES = int(os.environ.get("DMPL_ROUTES", "100"))
 
 
@@ -142,6 +145,7 @@ def patrol() -> bool:
         if step == len(poses) * 7 // 8:
             tracemalloc.start()
         if step in (len(poses) * 15 // 16, len(poses) - 1):
+            gc.collect()
             blocks = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(False, "*/sim/*")])
             memory.append(sum(each.size for each in blocks.statistics("filename")))
         decision = controller.step(robot.observe())
@@ -223,5 +227,15 @@ def speed() -> bool:
     return show("one update", figure, "2 times", peer >= 2 * own) and small
 
 
+def long_lesson() -> bool:
+    """An hour's bag in a real building, which passes most places many times."""
+    if not (bag := BAGS / "an_hour_in_a_building").exists():
+        localising.write_long_lesson(bag, DATA / "buildings" / "fhw_museum.yaml", FIRST_SEED, 3600.0)
+    decoding, fitting = cost(DECODE, bag), cost(DMPL, "fit", bag, "-o", bag.with_suffix(".npz"))
+    ratio = fitting.seconds / decoding.seconds
+    figure = f"{fitting.seconds:.1f} s, {ratio:.1f} times rosbags"
+    return show("fitting an hour's bag", figure, "4 times", ratio <= 4)
+
+
 if __name__ == "__main__":
-    run_parts(usual, harder, starts, revisits, ground_truth, patrol, three_days, speed)
+    run_parts(usual, harder, starts, revisits, ground_truth, patrol, three_days, speed, long_lesson)

@@ -9,7 +9,8 @@ import numpy as np
 
 from dmpl_ros import Controller, Demonstration, Localiser, Model, Observation, fit
 from dmpl_ros.evaluation.metrics import distances_to_paths
-from dmpl_ros.geometry import Array, Pose, as_pose
+from dmpl_ros.geometry import Array, Pose, as_pose, transform_points
+from dmpl_ros.recordings.localiser import poses_at
 from dmpl_ros.settings.simulation import RobotSettings
 from dmpl_ros.sim.buildings import with_boxes
 from dmpl_ros.sim.episodes import PERIOD, Run, drive
@@ -17,6 +18,7 @@ from dmpl_ros.sim.floor import Floor
 from dmpl_ros.sim.lessons import teach_path
 from dmpl_ros.sim.robot import SimulatedRobot
 from dmpl_ros.sim.world import World
+from testbed.scripted_bags import EPOCH, ODOMETRY, SCAN, pose_fields, stamped, write_bag
 from testbed.sites import ROBOT, careless, position_errors, random_path, robot_number, site, with_changes
 
 CONDITIONS = {
@@ -152,6 +154,29 @@ def taught_loop(seed: int) -> Taught:
     return Taught(
         fit(lesson.recording), lesson, with_boxes(world, path, 20, np.random.default_rng(seed)), floor, robot
     )
+
+
+def write_long_lesson(bag: Path, name: str | Path, seed: int, seconds: float) -> None:
+    """Write a lesson that wanders over a site, with drifting odometry at 50 Hz and scans at 10 Hz."""
+    (world, floor), rng = _site(name, seed), np.random.default_rng(seed)
+    path = floor.path(*(floor.random_spot(rng) for _ in range(round(seconds / 20))))[: round(6 * seconds)]
+    run = teach_path(world, path, replace(robot_number(seed), beams=8), seed, _SPEED)
+    true, measured, angles = run.drive, run.recording, np.linspace(-math.pi, math.pi, 360, endpoint=False)
+    times, directions = np.arange(0, min(seconds, true.duration), 0.02), np.c_[np.cos(angles), np.sin(angles)]
+    odometry = (
+        stamped(EPOCH + time, "/odom", ODOMETRY, "odom", {"pose": {"pose": pose_fields(pose)}})
+        for time, pose in zip(times, poses_at(times, measured.time, measured.pose), strict=True)
+    )
+    layout = {"angle_min": -math.pi, "angle_increment": math.tau / 360, "range_min": 0.1, "range_max": 8.0}
+    ranges = (
+        rng.normal(world.ranges(pose, transform_points((0, 0, pose[2]), directions), 8.0, 0.0), 0.01)
+        for pose in poses_at(times[::5], true.time, true.pose)
+    )
+    scans = (
+        stamped(EPOCH + time, "/scan", SCAN, "base_link", layout | {"ranges": each})
+        for time, each in zip(times[::5], ranges, strict=True)
+    )
+    write_bag(bag, odometry, scans)
 
 
 def three_days(name: str | Path, seed: int) -> tuple[list[Run], Taught]:

@@ -55,7 +55,9 @@ class Correlator:
         """Give (headings, N, 2) the cells of some of a scan's points at each heading, for `peaks`."""
         near = points[np.hypot(*points.T) < _NEAR_POINTS_M]
         points = near if len(near) >= min(_POINTS, len(points) / 2) else points
-        chosen = points[np.linspace(0, len(points) - 1, min(_POINTS, len(points))).astype(int)]
+        # They are spread by the cells that they cover, or a box beside the robot would outvote a far wall.
+        along = np.minimum(np.hypot(*np.diff(points, axis=0, prepend=np.inf).T), _CELL).cumsum()
+        chosen = points[np.searchsorted(along, np.linspace(0, along[-1], min(_POINTS, len(points))))]
         headings = np.arange(_HEADINGS)[:, None, None] * (0.0, 0.0, math.tau / _HEADINGS)
         return np.rint(transform_points(headings, chosen) / _CELL).astype(np.int64)
 

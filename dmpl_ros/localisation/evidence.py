@@ -44,19 +44,21 @@ class Sight(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """Shares, from 0 to 1, for and against a match.
+    """What speaks for and against a match. The first four are shares, from 0 to 1.
 
     Attributes:
         matched: The scan's points that lie on a taught surface.
         score: The same, with each counted by how closely it fits.
         added: The scan's points that stand where the taught scans saw free space.
         gone: The taught surfaces in sight that the scan's beams passed through.
+        offsets: (M,) how far each of the scan's points is from a taught surface, in metres.
     """
 
     matched: float
     score: float
     added: float
     gone: float
+    offsets: Array
 
 
 def weigh(local: LocalMap, sight: Sight, match: Match) -> Evidence:
@@ -71,14 +73,16 @@ def weigh(local: LocalMap, sight: Sight, match: Match) -> Evidence:
         _NO_RETURN_WEIGHT * bool(sight.view),
     )
     gone = _share_gone(local.surfaces, sight.returns, match.pose, np.array(lidar, float))
+    offsets = np.full(len(sight.points), np.inf)
     added = _count_added(
         (local.surfaces, local.table),
         (keyframes.poses, keyframes.starts, keyframes.surfaces),
         local.members,
         sight.points,
         match.pose,
+        offsets,
     )
-    return Evidence(match.matched / count, match.score / count, added / count, gone)
+    return Evidence(match.matched / count, match.score / count, added / count, gone, offsets)
 
 
 @inlined
@@ -131,7 +135,9 @@ def _count_added(
     members: Array,
     points: Array,
     pose: Pose,
+    offsets: Array,
 ) -> int:
+    """Fill in `offsets`, and count the points that are off every surface and were seen through."""
     (surfaces, table), (poses, starts, scans) = local, keyframes
     cos, sin = math.cos(pose[2]), math.sin(pose[2])
     strays, count = np.empty((len(points), 2)), 0
@@ -139,11 +145,10 @@ def _count_added(
         x = pose[0] + cos * points[i, 0] - sin * points[i, 1]
         y = pose[1] + sin * points[i, 0] + cos * points[i, 1]
         row = nearest_surface(surfaces, table, x, y)
-        if (
-            row < 0
-            or abs(surfaces[row, 2] * (x - surfaces[row, 0]) + surfaces[row, 3] * (y - surfaces[row, 1]))
-            > MATCHED_WITHIN
-        ):
+        if row >= 0:
+            dx, dy, nx, ny = x - surfaces[row, 0], y - surfaces[row, 1], surfaces[row, 2], surfaces[row, 3]
+            offsets[i] = abs(nx * dx + ny * dy) if nx != 0 or ny != 0 else math.sqrt(dx * dx + dy * dy)
+        if offsets[i] > MATCHED_WITHIN:
             strays[count, 0], strays[count, 1] = x, y
             count += 1
     ranges, unexplained = np.empty(_KEYFRAME_BINS), count

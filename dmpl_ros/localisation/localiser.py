@@ -14,7 +14,8 @@ from dmpl_ros.localisation.correlation import Correlator
 from dmpl_ros.localisation.evidence import Sight
 from dmpl_ros.localisation.keyframes import FEWEST_POINTS, Keyframes
 from dmpl_ros.localisation.pose_filter import PoseFilter
-from dmpl_ros.localisation.search import HINT_SPREAD, NEAR_PATH, Candidate, check, conclude, search
+from dmpl_ros.localisation.recognition import recognise
+from dmpl_ros.localisation.search import HINT_SPREAD, NEAR_PATH, Candidate, check, search
 from dmpl_ros.localisation.tracker import Tracker, Verdict
 from dmpl_ros.observation import Observation
 
@@ -22,7 +23,6 @@ _SLICES_PER_UPDATE = 20
 # Where observations are far apart, the search may take about this share of the time between them.
 _SLICES_PER_SECOND = 400
 _RETRY_S = 0.5
-_FOUND_SPREAD = (0.03, 0.03, 0.01)
 _BRIDGE_M = 3.0
 # After a longer step between observations, odometry has probably restarted.
 _LONGEST_STEP_M = 3.0
@@ -84,9 +84,8 @@ class Localiser:
         self._tracker: Tracker | None = None
         self._last: Observation | None = None
         self._hint: Pose | None = None
-        self._search: Iterator[None] | None = None
+        self._search: Iterator[Candidate | str | None] | None = None
         self._searched: Observation | None = None
-        self._found: list[Candidate] = []
         self._unmatched_m, self._contradictions, self._contradicted_at = 0.0, 0, 0.0
 
     def hint(self, pose: Pose) -> None:
@@ -138,7 +137,7 @@ class Localiser:
         place = check(self.keyframes, sight, hint, widely=True)
         blank = len(self.keyframes.scan(place.keyframe)) < FEWEST_POINTS
         if place.aside <= NEAR_PATH and (blank or place.merit >= _LEAST_MERIT_OF_A_HINT):
-            self._tracker = Tracker(self.keyframes, PoseFilter(place.match.pose, HINT_SPREAD), place.keyframe)
+            self._follow_from(place)
         else:
             self.reason = _BAD_HINT + _REMEDY
 
@@ -147,20 +146,25 @@ class Localiser:
         if self._search is None:
             if self._searched and 0 <= observation.time - self._searched.time < _RETRY_S:
                 return
-            self._searched, self._found = observation, []
-            self._search = search(
-                self.keyframes, self._correlator, Sight.of(sight.returns.copy(), sight.view), self._found
-            )
+            self._searched = observation
+            self._search = self._searching(Sight.of(sight.returns.copy(), sight.view))
         slices = max(_SLICES_PER_UPDATE, int(_SLICES_PER_SECOND * min(elapsed, 10.0)) if elapsed > 0 else 0)
-        if len(list(islice(self._search, slices))) == slices:
+        if (place := next(filter(None, islice(self._search, slices)), None)) is None:
             return
-        self._search, place = None, conclude(self._found, self._beginnings)
+        self._search = None
         if isinstance(place, Candidate):
-            self._tracker = Tracker(
-                self.keyframes, PoseFilter(place.match.pose, _FOUND_SPREAD), place.keyframe
-            )
+            self._follow_from(place)
         elif not self.lost:
             self.reason = place + _REMEDY
+
+    def _searching(self, sight: Sight) -> Iterator[Candidate | str | None]:
+        """Give None after each slice of the work, and then the place or the reason why there is none."""
+        found: list[Candidate] = []
+        yield from search(self.keyframes, self._correlator, sight, found, self._beginnings)
+        yield recognise(found, sight, self._beginnings)
+
+    def _follow_from(self, place: Candidate) -> None:
+        self._tracker = Tracker(self.keyframes, PoseFilter(place.match.pose, HINT_SPREAD), place.keyframe)
 
     def _track(
         self, tracker: Tracker, last: Observation, now: Observation, sight: Sight | None

@@ -13,7 +13,7 @@ from dmpl_ros.localisation.local_map import LocalMap, nearest_surface
 FEWEST_MATCHED = 10
 MATCHED_WITHIN = 0.1
 _POINT_NOISE = 0.05
-_FINEST_SCALE = 0.05
+FINEST_SCALE = 0.05
 _COARSEST_SCALE = 0.4
 _MOST_ITERATIONS = 24
 _OFF_LINE_WEIGHT = 0.15
@@ -144,7 +144,7 @@ def _align(
             total[i, j] = covariance[i, j] + _SLACK[i] * (i == j)
     prior, pose = inverse(total), guess
     doubt = math.sqrt(covariance[0, 0] + covariance[1, 1] + 9 * covariance[2, 2])
-    scale = min(2 * _FINEST_SCALE + 2 * doubt, _COARSEST_SCALE)
+    scale = min(2 * FINEST_SCALE + 2 * doubt, _COARSEST_SCALE)
     matched, score, facing = 0, 0.0, 0.0
     for iteration in range(_MOST_ITERATIONS):
         matched, score = _linearise(surfaces, table, points, pose, scale, system)
@@ -160,8 +160,8 @@ def _align(
         turn = solved[2, 0] * step[0] + solved[2, 1] * step[1] + solved[2, 2] * step[2]
         pose = pose[0] - dx, pose[1] - dy, pose[2] - turn
         moved = math.sqrt(dx * dx + dy * dy + 9 * turn * turn)
-        if scale == _FINEST_SCALE and moved < 0.001:
+        if scale == FINEST_SCALE and moved < 0.001:
             break
         if moved < scale / 4 or iteration > _MOST_ITERATIONS - 6:
-            scale = max(scale / 2.5, _FINEST_SCALE)
+            scale = max(scale / 2.5, FINEST_SCALE)
     return pose, system[:, :3].copy(), matched, score, facing

@@ -34,22 +34,30 @@ class Walk:
         poses: (K, 3) its keyframes in the site's frame.
         closures: The matches, with keyframes numbered as they would be once the lesson is added.
         repeats: For each keyframe that shows nothing new, the earlier one that stands for it.
-        shared: How many keyframes matched those of other lessons. One that fits poorly counts for less,
-            or a long overlap with a similar aisle would outweigh a short one with the right aisle.
+        matched: How many keyframes matched those of other lessons.
+        shared: The same, with one that fits poorly counting for less.
         contradicted: How many stood among those of other lessons, but saw something else.
+        votes: How many of its scans were recognised where it has them, weighted by the `likeness`.
     """
 
     lesson: Lesson
     poses: Array
     closures: list[Edge] = field(default_factory=list)
     repeats: dict[int, int] = field(default_factory=dict)
+    matched: int = 0
     shared: float = 0.0
     contradicted: int = 0
+    votes: float = 0.0
 
     @property
     def support(self) -> float:
         """How strongly the scans say that the lesson lies here."""
         return self.shared - 3 * self.contradicted
+
+    @property
+    def likeness(self) -> float:
+        """The support for each match, from 0 to 1."""
+        return max(self.support, 0.0) / max(self.matched, 1)
 
 
 class Site:
@@ -152,6 +160,7 @@ class Site:
         walk.closures.append(Edge(target, first + index, np.array(step), information, True))
         walk.poses[index] = compose_pose(as_pose(poses[target]), step)
         walk.poses[index, 2] = pose[2] + math.remainder(walk.poses[index, 2] - pose[2], math.tau)
+        walk.matched += target < first
         walk.shared += (target < first) * _likeness(evidence)
         if apart < _SAME_VIEW[0] and abs(wrap(step[2])) < _SAME_VIEW[1] and 0 < index < len(walk.poses) - 1:
             walk.repeats[first + index] = target
@@ -161,7 +170,9 @@ class Site:
 def _likeness(evidence: Evidence) -> float:
     """Give 1 for a match as good as is usual between two days, and far less for a worse one."""
     kept = min((_MOST_GONE - evidence.gone) / (_MOST_GONE - _USUALLY_GONE), 1.0)
-    return kept * min(evidence.matched / _USUALLY_MATCHED, 1.0) ** 6
+    # What the earlier pass never saw, as when a narrow lidar faced the other way, is no difference.
+    matched = evidence.matched / (evidence.matched + evidence.added)
+    return kept * min(matched / _USUALLY_MATCHED, 1.0) ** 6
 
 
 def _drift(lesson: Lesson, since: int, index: int) -> Array:

@@ -16,6 +16,9 @@ _NEIGHBOUR_RADIUS = 0.22
 # Points lie on a line if they are this near it, in metres, and spread this much further along it than across.
 _LINE_THICKNESS = 0.025
 _LINE_ASPECT = 3.5
+# A point is on a wall if this many others, between these distances from it, lie on its line.
+_WALL_WITNESSES = 3
+_WALL_REACH = (1.3, 5.0)
 
 
 @compiled
@@ -39,6 +42,17 @@ def surfaces_of(points: Array) -> Array:
     """Give (M, 4) rows of x, y and a unit normal that faces the robot. It is zero where there is no line."""
     points = np.asarray(points, float)
     return _with_normals(spread_points(points[np.argsort(np.arctan2(points[:, 1], points[:, 0]))]))
+
+
+def on_walls(points: Array) -> Array:
+    """Tell which of a scan's spread points lie on long straight surfaces, and not on smaller things."""
+    x, y, nx, ny = _with_normals(points).T
+    dx, dy = x - x[:, None], y - y[:, None]
+    apart = np.sqrt(dx * dx + dy * dy)
+    on_line = (np.abs(dx * nx + dy * ny) < 0.05 + 0.02 * apart) & (nx * nx + ny * ny > 0)
+    parallel = (nx * nx[:, None] + ny * ny[:, None] > 0.97) | (nx * nx + ny * ny == 0)[:, None]
+    witnesses = on_line & parallel & (_WALL_REACH[0] < apart) & (apart < _WALL_REACH[1])
+    return np.asarray(witnesses.sum(axis=1) >= _WALL_WITNESSES)
 
 
 @inlined

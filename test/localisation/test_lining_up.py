@@ -83,3 +83,25 @@ def test_poses_from_an_outside_localiser_are_left_alone():
     (kept,) = model.demonstrations
     assert kept.pose == pytest.approx(recorded.pose[np.searchsorted(recorded.time, kept.time)], abs=0.005)
     assert model.frame == "map"
+
+
+@pytest.mark.parametrize(
+    ("seen_as", "cause"),
+    [
+        ([[-1, 0], [0, -1]], "facing backwards"),
+        ([[0, 1], [-1, 0]], "facing right"),
+        ([[1, 0], [0, -1]], "upside down"),
+    ],
+)
+def test_a_lidar_that_is_mounted_otherwise_than_recorded_is_refused(seen_as, cause):
+    recorded = lesson(PATH, 1).recording
+    scans = tuple(each._replace(points=each.points @ np.array(seen_as)) for each in recorded.scans)
+    with pytest.raises(DmplError, match=f"mounted {cause},.*--lidar-mount"):
+        fit(replace(recorded, scans=scans))
+
+
+@pytest.mark.parametrize("seed", [6, 31, 106])
+def test_a_short_overlap_with_the_right_aisle_outweighs_a_long_one_with_a_similar_aisle(seed):
+    runs, route = localising.three_days("warehouse", seed)
+    starts = relative(runs[0].drive.pose[0], [each.drive.pose[0] for each in runs])
+    assert [each.pose[0, :2] for each in route.model.demonstrations] == pytest.approx(starts[:, :2], abs=0.3)

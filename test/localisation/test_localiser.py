@@ -165,3 +165,11 @@ def test_real_second_passes_are_placed(third_party_data):
 
 def test_a_corner_whose_goods_differ_is_not_taken_for_the_taught_corner():
     assert switch_on(taught("warehouse", 10_023), (24.9, 19.3, -2.5), 10_023, 0.45) == "waits"
+
+
+@pytest.mark.parametrize("seed", [9, 15])
+def test_a_corner_is_not_taken_for_its_twin_which_no_lesson_saw(seed):
+    route = taught("bare_warehouse", seed)
+    ends = route.lesson.drive.pose[::40]
+    twins = np.add(-ends * (1, 1, -1), (*route.world.outline(1.0).max(axis=0), np.pi))
+    assert "wrong" not in {switch_on(route, as_pose(each), seed, 0.2) for each in twins}
