@@ -4,6 +4,7 @@ People need a longer look ahead than the reward does, and manoeuvres that no les
 that risks meeting someone is weighed against a fixed set of evasions, over a longer horizon.
 """
 
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -89,6 +90,7 @@ class GivingWay:
         return self._motion.roll_out(now.pose, now.action, actions, _STEP)
 
 
+@cache
 def _evasions(reverses: bool, sidesteps: bool) -> Array:
     """Give (3, T, K) shares of the top velocities: turn for a while, go straight for a while, and stop."""
     ways = [

@@ -32,7 +32,6 @@ _SIGHT_SLACK = math.radians(3)
 
 _OPENED_COPIES = 3
 _MOST_OPENED = 30_000
-_OPENED_WORTH = 0.5
 _OPENED_BEYOND = (0.5, 1.5)
 _STRAIGHT_SHARE = 0.25
 
@@ -52,6 +51,8 @@ class LidarFeatures(FeatureSet):
     }
     # A new place calls for actions that no lesson showed exactly.
     action_floors = (0.15, 0.64)
+    # What the imagined rows are worth together, as a share of the demonstrated ones.
+    opened_worth = 0.5
     uses_frame = False
     needs_points = True
     # Choosing a side of an obstacle takes a longer view than following a line does.
@@ -123,7 +124,7 @@ class LidarFeatures(FeatureSet):
         )
         far = distances > np.maximum(rng.uniform(*_OPENED_BEYOND, needed.shape), needed)
         nearness[far] = _OPEN + (nearness[far] - _OPEN) * rng.uniform(-1, 1, far.sum()).clip(0)
-        return opened, actions, np.full(len(opened), _OPENED_WORTH * len(states) / len(rows))
+        return opened, actions, np.full(len(opened), self.opened_worth * len(states) / len(rows))
 
 
 def _sight(views: Views | None) -> float:

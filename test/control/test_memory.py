@@ -82,3 +82,8 @@ def test_braking_is_never_taken_to_be_better_than_was_shown(braking, noise):
 def test_a_lesson_without_a_stop_shows_only_weak_brakes_unless_they_are_configured():
     assert Controller(fit(line())).limits.braking == 0.25
     assert Controller(fit(line()), braking=1.5).limits.braking == 1.5
+
+
+def test_what_brushed_the_lidar_does_not_block_it_for_ever_on_open_ground():
+    scans = [(box_at(0.015), ALL_ROUND)] * 2 + [(np.array([[0.0, 5.0]]), ALL_ROUND)] * 10
+    assert statuses(Controller(line_model()), scans)[-1] is Status.DRIVING

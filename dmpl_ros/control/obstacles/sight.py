@@ -93,14 +93,15 @@ def look(
     # What is too near to measure still stops the beams, so their silence there says nothing.
     shaded, confirmed = np.zeros(bins + 4, np.bool_), np.zeros(bins + 4, np.bool_)
     for j in range(len(places) if planar else 0):
-        if distances[j] < nearest:
+        if _SAME_RANGE <= distances[j] < nearest:
             shaded[int(directions[j]) + 2] = True
     half = width / 2 - 2 * resolution if width < math.tau - 2 * resolution else math.inf
     for j in range(len(places)):
         distance, at = distances[j], int(directions[j]) + 2
         if abs(wrapped((directions[j] / bins - 0.5) * math.tau - centre)) > half:
             continue
-        slack, too_near = _SAME_RANGE + _SAME_SHARE * distance, distance < nearest + _SAME_RANGE
+        # Nothing can be where the lidar itself is.
+        slack, too_near = _SAME_RANGE + _SAME_SHARE * distance, 0 <= distance - _SAME_RANGE < nearest
         taken, beyond, verdicts[j] = False, 0, max(verdicts[j], TOO_NEAR if too_near else UNSEEN)
         for near in range(at - 1, at + 2):
             if abs(depth[near] - distance) <= slack:

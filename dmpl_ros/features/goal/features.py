@@ -20,6 +20,7 @@ from dmpl_ros.settings.fitting import FitSettings
 _RELAID_AFTER, _SCANS_KEPT = 0.25, 8
 # The lessons do not say how wide the robot is. It is no wider than the nearest that they came to anything.
 _USUAL_RADIUS = 0.27
+_OFF_COURSE_BANDWIDTH = 0.1
 _SLOWEST_LESSON = 0.03
 # Rollouts look about this many metres ahead at the teacher's usual speed, within these seconds.
 _VIEW, _HORIZONS, _STEPS = 1.4, (1.6, 3.2), 8
@@ -41,6 +42,8 @@ class GoalFeatures(LidarFeatures):
 
     name = mission = "goal"
     action_floors = (0.1, 0.5)
+    # The course already leads across open floor, and imagined room would blur which side the teacher kept.
+    opened_worth = 0.15
 
     def __init__(
         self, sight: Array | float, nearest: Array | None = None, paces: Array | None = None
@@ -54,12 +57,13 @@ class GoalFeatures(LidarFeatures):
     def controller_defaults(self) -> Mapping[str, Any]:  # type: ignore[override]
         """A slow robot looks ahead for longer, so that it sees as far."""
         step = round(float(np.clip(_VIEW / self.usual_pace, *_HORIZONS)) / _STEPS, 2)
-        timing = {"step": step, "horizon": _STEPS * step, "random_hold": _STEPS * step, "discount": 0.8}
+        timing = {"step": step, "horizon": _STEPS * step, "random_hold": _STEPS * step, "discount": 0.95}
         return timing | {
             "min_familiarity": 0.0,
             "max_route_distance": LEEWAY,
             "patience": 10.0,
-            "idle_cost": 6.0,
+            "idle_cost": 3.0,
+            "state_factor": 0.4,
             "rollouts": 96,
         }
 
@@ -77,6 +81,10 @@ class GoalFeatures(LidarFeatures):
         nearest = np.percentile(np.vstack(states)[:, :-1], 98, axis=0)
         bounded = [np.minimum(each, np.append(nearest, np.inf)) for each in states]
         return cls(unbounded.sight, nearest, paces), bounded
+
+    def bandwidth(self, measured: Array) -> Array:
+        """Keep `off_course` narrow. Its measured spread is mostly that of a few turns on the spot."""
+        return np.append(super().bandwidth(measured)[:-1], _OFF_COURSE_BANDWIDTH)
 
     def arrays(self) -> dict[str, Array]:
         """Give what the constructor takes."""
