@@ -24,6 +24,9 @@ _RECENTRE_M, _RETRY_M = 0.3, 0.75
 _TRAVEL_AT_REST = 0.04
 _OFF_THE_LINKS_M = 2.0
 _DOUBT = np.diag([0.1, 0.1, 0.08]) ** 2
+# With fewer points than this facing along a corridor, a match can catch on the wrong bump of its walls and
+# seem sure. So it is tried again over about this many metres along the corridor.
+_FIRMLY_FACING, _DOUBT_ALONG = 12.0, 0.25
 
 
 class Verdict(Enum):
@@ -54,6 +57,10 @@ def observe(estimate: PoseFilter, local: LocalMap, sight: Sight, widely: bool) -
             match = match_widely(local, sight.points, guess, covariance[:3, :3] + _DOUBT)
         elif unsure:
             match = match_widely(local, sight.points, guess, covariance)
+        elif 0 < match.facing < _FIRMLY_FACING:
+            along = np.append(np.linalg.eigh(match.information[:2, :2])[1][:, 0], 0.0)
+            doubt = _DOUBT_ALONG**2 * np.outer(along, along)
+            match = match_widely(local, sight.points, guess, covariance[:3, :3] + doubt)
     verdict = judge(local, sight, match)
     if verdict is Verdict.AGREES:
         estimate.correct(match)

@@ -173,3 +173,8 @@ def test_a_corner_is_not_taken_for_its_twin_which_no_lesson_saw(seed):
     ends = route.lesson.drive.pose[::40]
     twins = np.add(-ends * (1, 1, -1), (*route.world.outline(1.0).max(axis=0), np.pi))
     assert "wrong" not in {switch_on(route, as_pose(each), seed, 0.2) for each in twins}
+
+
+def test_a_match_that_has_caught_on_the_wrong_bump_of_a_corridor_is_freed(third_party_data):
+    route = taught(third_party_data / "buildings" / "aces.yaml", 20_073, "a third of the scan changed")
+    assert repeat(route, 20_073).end_error < 0.05

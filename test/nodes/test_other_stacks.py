@@ -26,8 +26,10 @@ from dmpl_ros.recordings import messages
 from dmpl_ros.sim.world import World
 from testbed.rig import RADIUS, ROOM, STOP, LiveRobot, Rig, save_model
 
-POST_ON_THE_LOOP = World(walls=ROOM.walls, posts=np.array([[1.26, 0.69, 0.2]]))
+POST_ON_THE_LOOP = World(walls=ROOM.walls, posts=np.array([[1.5, 1.39, 0.2]]))
 LIDAR_HEIGHT = 0.4
+DISCOVERY_SERVER = shutil.which("fast-discovery-server", path=Path(sys.executable).parent)
+BACKWARDS = (-0.3, 0.0)
 BEARINGS = np.linspace(-np.pi, np.pi, 2048, endpoint=False)
 SLOPES = np.tan(np.linspace(-0.39, 0.39, 64))[:, None]
 # x, y and z of each beam for a metre along the floor, and twelve bytes of other fields.
@@ -50,7 +52,17 @@ def stops_for_the_post(rig):
     """With a 3-D lidar it stops early, so that the post stays out of the range where the beams are blind."""
     rig.expect(Status.BLOCKED)
     rig.wait_for_silence()
-    assert (rig.robot.body.collided, rig.robot.travelled > 0.1) == (False, True)
+    assert (rig.robot.body.collided, rig.robot.travelled > 0.4) == (False, True)
+
+
+def record_by_hand(sandbox, rig, twist, folder):
+    sandbox.call("controller_node/stop")
+    assert sandbox.call("recorder_node/start").success
+    rig.teleop(twist)
+    rig.drive_on(0.7)
+    sandbox.call("recorder_node/stop")
+    (drive,) = read(folder, with_points=True).demonstrations
+    return drive
 
 
 def test_an_unreadable_lidar_stops_it_and_a_64_beam_cloud_serves_and_is_recorded_small(sandbox, tmp_path):
@@ -78,12 +90,7 @@ def test_an_unreadable_lidar_stops_it_and_a_64_beam_cloud_serves_and_is_recorded
     rig.drive()
     stops_for_the_post(rig)
 
-    sandbox.call("controller_node/stop")
-    sandbox.call("recorder_node/start")
-    rig.teleop((-0.3, 0.0))
-    rig.drive_on(0.7)
-    sandbox.call("recorder_node/stop")
-    (drive,) = read(tmp_path / "demos", with_points=True).demonstrations
+    drive = record_by_hand(sandbox, rig, BACKWARDS, tmp_path / "demos")
     assert np.isfinite(drive.points[..., 0]).any(axis=1).mean() > 0.8
     size = sum(each.stat().st_size for each in (tmp_path / "demos").rglob("*.db3"))
     assert size / drive.duration < 0.01 * 10 * 24 * 64 * 2048
@@ -120,12 +127,7 @@ def test_tf_alone_gives_the_odometry_the_map_and_the_mount_of_a_second_lidar(san
     x, y, _ = robot.body.pose
     assert np.hypot(x, y - RADIUS) == pytest.approx(RADIUS, abs=0.15)
 
-    sandbox.call("controller_node/stop")
-    sandbox.call("recorder_node/start")
-    rig.teleop((-0.3, 0.0))
-    rig.drive_on(0.7)
-    sandbox.call("recorder_node/stop")
-    (drive,) = read(tmp_path / "demos", with_points=True).demonstrations
+    drive = record_by_hand(sandbox, rig, BACKWARDS, tmp_path / "demos")
     assert (drive.frame, len(drive.lidar.view)) == ("map", 2)
     assert drive.pose[0, :2] == pytest.approx((x, y), abs=0.1)
 
@@ -133,18 +135,17 @@ def test_tf_alone_gives_the_odometry_the_map_and_the_mount_of_a_second_lidar(san
 @pytest.fixture
 def discovery_server():
     """Give the address of a real Fast DDS discovery server on loopback."""
-    if not (program := shutil.which("fast-discovery-server", path=Path(sys.executable).parent)):
-        pytest.skip("fast-discovery-server is not installed beside this Python")
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     with Sandbox() as host:
-        host.execute([program, "-i", "0", "-l", "127.0.0.1", "-p", str(port)])
+        host.execute([DISCOVERY_SERVER, "-i", "0", "-l", "127.0.0.1", "-p", str(port)])
         yield f"127.0.0.1:{port}"
 
 
+@pytest.mark.skipif(not DISCOVERY_SERVER, reason="fast-discovery-server is not installed beside this Python")
 def test_plain_clients_of_a_discovery_server_record_and_drive_a_ros2_control_base_whose_clock_is_ahead(
-    discovery_server, tmp_path, request
+    tmp_path, request
 ):
     # Fast DDS makes a process's later participants clients too, so this test needs a process of its own.
     if "DMPL_OWN_PROCESS" not in os.environ:
@@ -154,6 +155,7 @@ def test_plain_clients_of_a_discovery_server_record_and_drive_a_ros2_control_bas
             subprocess.run(command, cwd=request.config.rootpath, env=environment, check=False).returncode == 0
         )
         return
+    discovery_server = request.getfixturevalue("discovery_server")
     # Any other range makes the middleware use simple discovery as well.
     with Sandbox(
         ROS_DISCOVERY_SERVER=discovery_server, ROS_AUTOMATIC_DISCOVERY_RANGE="SYSTEM_DEFAULT"
@@ -169,12 +171,7 @@ def test_plain_clients_of_a_discovery_server_record_and_drive_a_ros2_control_bas
         sandbox.start("recorder", directory=tmp_path / "demos")
         rig = Rig(sandbox, robot, save_model(tmp_path / "loop.npz"), params_file=tmp_path / "robot.yaml")
         rig.drive()
-        sandbox.call("controller_node/stop")
-        assert sandbox.call("recorder_node/start").success
-        rig.teleop((0.3, 0.2))
-        rig.drive_on(0.7)
-        sandbox.call("recorder_node/stop")
-        assert read(tmp_path / "demos", with_points=True).demonstrations[0].path_length > 0.5
+        assert record_by_hand(sandbox, rig, (0.3, 0.2), tmp_path / "demos").path_length > 0.5
         rig.controller.kill()
         rig.wait_for(lambda: robot.command == STOP, "the watchdog's zero")
 
