@@ -104,15 +104,14 @@ class LaneFeatures(RoadFeatures):
         "gap_ahead": 1.0,
         "gap_right": 1.0,
     }
-    action_floors = (0.05, 0.4)
     controller_defaults: ClassVar[Mapping[str, Any]] = {
         "footprint": (_NOSE, _SIDE, -_NOSE, _SIDE, -_NOSE, -_SIDE, _NOSE, -_SIDE),
         "rollouts": 160,
-        "horizon": 1.5,
-        "discount": 0.72,
+        "horizon": 1.95,
+        "discount": 0.85,
         "step": 0.15,
         "temperature": 0.02,
-        "state_factor": 0.5,
+        "state_factor": 0.6,
         "idle_cost": 0.0,  # Waiting behind a car is part of what is taught.
         "min_familiarity": 1e-12,  # To stop in traffic is itself a risk.
     }
