@@ -147,7 +147,7 @@ def nav2_batch() -> bool:
     """1,000 rollouts of 56 steps, with a route model."""
     from benchmarks.peers_mppi import bare_variants, reward_variants
 
-    model, observations = _route("kde")
+    model, observations, _ = _route("kde")
     times = _times(
         Scene(model, observations[:20]), {"same": reward_variants, "bare": bare_variants}, **NAV2_BATCH
     )

@@ -43,6 +43,9 @@ class LidarFeatures(FeatureSet):
 
     Args:
         sight: How far to each side of straight ahead the teacher's lidar saw, in radians.
+
+    Attributes:
+        nearest: (5,) anything nearer than this in a sector counts as this near.
     """
 
     name = "lidar"
@@ -60,8 +63,10 @@ class LidarFeatures(FeatureSet):
 
     def __init__(self, sight: Array | float = _FULL_SIGHT) -> None:
         self.sight = float(sight)
+        self.nearest = np.full(len(_BEARINGS), np.inf)
         self._last: Pose | None = None
         self._course = 0.0
+        self._thinned: tuple[Observation | None, Array] = None, np.empty((0, 2))
 
     @classmethod
     def learn(
@@ -100,7 +105,9 @@ class LidarFeatures(FeatureSet):
         if observation.points is None:
             raise DmplError("lidar features need a scan")
         course = self._course if self._last else observation.pose[2]
-        return _states(poses, observation.pose, course, thin_points(observation.points))
+        if observation is not self._thinned[0]:
+            self._thinned = observation, thin_points(observation.points)
+        return _states(poses, observation.pose, course, self._thinned[1], self.nearest)
 
     def imagine(self, states: Array, actions: Array) -> tuple[Array, Array, Array]:
         """Copy each row with its far obstacles moved away: more room is no reason to drive otherwise.
@@ -151,7 +158,7 @@ def _short_sighted(sight: float, needed: float) -> str:
 
 
 @compiled
-def _states(poses: Array, origin: Pose, course: float, points: Array) -> Array:
+def _states(poses: Array, origin: Pose, course: float, points: Array, nearest: Array) -> Array:
     total = poses[0].size
     padded = max(total, WIDTH)
     flat = poses.reshape(3, total)
@@ -168,16 +175,17 @@ def _states(poses: Array, origin: Pose, course: float, points: Array) -> Array:
     furthest = 0.0
     for i in range(total):
         furthest = max(furthest, local[0, i] ** 2 + local[1, i] ** 2)
-    near = points[points[:, 0] ** 2 + points[:, 1] ** 2 < (math.sqrt(furthest) + _RANGE) ** 2].astype(
-        np.float32
-    )
+    near, count = np.empty((len(points), 2), np.float32), 0
+    for p in range(len(points)):
+        near[count, 0], near[count, 1] = points[p, 0], points[p, 1]
+        count += points[p, 0] ** 2 + points[p, 1] ** 2 < (math.sqrt(furthest) + _RANGE) ** 2
 
     for start in range(0, padded, WIDTH):
         i = min(start, padded - WIDTH)
         x, y = load(local, i), load(local, padded + i)
         cosines, sines = load(local, 2 * padded + i), load(local, 3 * padded + i)
         right = front_right = front = front_left = left = like(local, _RANGE)
-        for p in range(len(near)):
+        for p in range(count):
             dx, dy = near[p, 0] - x, near[p, 1] - y
             ahead, aside = cosines * dx + sines * dy, cosines * dy - sines * dx
             stretched = sqrt(dx * dx + dy * dy) * (1 + _FOCUS)
@@ -191,5 +199,5 @@ def _states(poses: Array, origin: Pose, course: float, points: Array) -> Array:
             )
             left = minimum(stretched - ahead * _DIRECTIONS[4, 0] - aside * _DIRECTIONS[4, 1], left)
         for row, distance in enumerate((right, front_right, front, front_left, left)):
-            store(states, row * padded + i, 1.0 / (distance + _SOFTENING))
+            store(states, row * padded + i, minimum(1.0 / (distance + _SOFTENING), nearest[row]))
     return np.ascontiguousarray(states[:, :total]).reshape(len(states), poses.shape[1], poses.shape[2])

@@ -40,6 +40,8 @@ _ROOT_STEP = math.sqrt(_STEP)
 # Below this a float32 sum runs out of range, and its largest term stands in for it.
 _SMALLEST_SUM = (_BIAS - 100.0) * _STEP
 
+Axes = tuple[tuple[int, ...], tuple[int, ...]]
+
 
 class RoughDensity:
     """Kernel sums over (C, D) `centres`, of which the first `states` columns are the state."""
@@ -48,21 +50,23 @@ class RoughDensity:
         tree = build_tree(centres, weights, bandwidth, states)
         tree.leaves[:, 0] = (tree.leaves[:, 0] + _BIAS) * _STEP
         tree.leaves[:, 1:] *= _ROOT_STEP
-        self._tree, self._states = tree.in_float32(), states
+        self._tree = tree.in_float32()
+        # A tuple's length is known when compiling, so the loops over axes are unrolled.
+        self._axes = (0,) * states, (0,) * centres.shape[1]
 
     def log_sums(self, columns: Array) -> Array:
         """Give the (2, M) log sums at (D, M) `columns`: over all dimensions, and over the state alone."""
         count = columns.shape[1]
         if count < WIDTH:
             return self.log_sums(columns[:, np.arange(WIDTH) % count])[:, :count]
-        return _log_sums(*self._tree, np.ascontiguousarray(columns, float), self._states)
+        return _log_sums(*self._tree, np.ascontiguousarray(columns, float), self._axes)
 
 
 @compiled
 def _log_sums(
-    scaling: Array, leaves: Array, nodes: Array, levels: Array, columns: Array, states: int
+    scaling: Array, leaves: Array, nodes: Array, levels: Array, columns: Array, axes: Axes
 ) -> Array:
-    dimensions, count = columns.shape
+    states, dimensions, count = len(axes[0]), len(axes[1]), columns.shape[1]
     sums = np.empty((2, count))
     x, box = np.empty((dimensions, WIDTH), np.float32), np.empty((2, dimensions), np.float32)
     bounds, lists = np.empty((len(nodes), WIDTH), np.float32), np.empty((2, len(leaves)), np.int64)
@@ -78,7 +82,7 @@ def _log_sums(
         chosen = _nearby_leaves(nodes, levels, box, states, bounds, lists)
         for d in range(dimensions):
             store(x, d * WIDTH, load(x, d * WIDTH) * _ROOT_STEP)
-        joint, marginal = _sum_leaves(leaves, lists[(len(levels) - 1) % 2, :chosen], x, states)
+        joint, marginal = _sum_leaves(leaves, lists[(len(levels) - 1) % 2, :chosen], x, axes)
         store(sums, at, (joint * (1 / _STEP) - _BIAS) * _LN2)
         store(sums, count + at, (marginal * (1 / _STEP) - _BIAS) * _LN2)
     return sums
@@ -108,15 +112,16 @@ def _nearby_leaves(nodes: Array, levels: Array, box: Array, states: int, bounds:
 
 
 @inlined
-def _sum_leaves(leaves: Array, chosen: Array, x: Array, states: int) -> tuple[Any, Any]:
+def _sum_leaves(leaves: Array, chosen: Array, x: Array, axes: Axes) -> tuple[Any, Any]:
     """Take four centres at a time, so that the processor need not wait for its own results."""
+    states, dimensions = len(axes[0]), len(axes[1])
     joint = marginal = like(x, 0.0), like(x, -np.inf)
     for leaf in chosen:
         for block in range(WIDTH // 4):
-            at = leaf * (len(x) + 1) * WIDTH + 4 * block
+            at = leaf * (dimensions + 1) * WIDTH + 4 * block
             terms = _less_squares(_four(leaves, at), leaves, at, x, 0, states)
             marginal = _accumulate(marginal, terms)
-            joint = _accumulate(joint, _less_squares(terms, leaves, at, x, states, len(x)))
+            joint = _accumulate(joint, _less_squares(terms, leaves, at, x, states, dimensions))
     return _logarithm(joint), _logarithm(marginal)
 
 

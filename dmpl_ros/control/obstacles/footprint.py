@@ -8,9 +8,21 @@ from scipy.spatial import ConvexHull, QhullError
 from dmpl_ros.compiled import compiled, cos_sin
 from dmpl_ros.errors import SettingsError
 from dmpl_ros.geometry import Array, Pose
+from dmpl_ros.simd import (
+    WIDTH,
+    bits_less,
+    largest,
+    like,
+    load,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    store,
+    trailing_zeros,
+)
 
-# Poses are checked in groups of this many, each against the obstacles near its own bounding box.
-_GROUP = 64
+_FAR = np.float32(1e15)
 
 
 class Footprint:
@@ -53,53 +65,40 @@ def clearances(poses: Array, origin: Pose, points: Array, edges: Array, radius: 
 
     `points` are (N, 3): x and y in the frame `origin`, and an allowance that is added to the gap.
     Gaps are exact up to `limit`, except that beside a polygon's corner they are understated.
+    Poses are taken a few at a time, each group against the points near its own bounding box.
     """
-    gaps, work = np.empty(poses.shape[1]), np.empty((8, _GROUP), np.float32)
-    xs, ys, cosines, sines = work[0], work[1], work[2], work[3]
-    ahead, aside, gap, least = work[4], work[5], work[6], work[7]
-    cos, sin = cos_sin(origin[2])
-    for first in range(0, len(gaps), _GROUP):
-        size, group = min(_GROUP, len(gaps) - first), poses[:, first:]
-        left = bottom = math.inf
-        right = top = -math.inf
-        for k in range(size):
-            dx, dy = group[0, k] - origin[0], group[1, k] - origin[1]
-            xs[k], ys[k], least[k] = cos * dx + sin * dy, cos * dy - sin * dx, limit
-            left, right, bottom, top = (
-                min(left, xs[k]),
-                max(right, xs[k]),
-                min(bottom, ys[k]),
-                max(top, ys[k]),
+    count, (cos, sin) = poses.shape[1], cos_sin(origin[2])
+    # Both tables are filled up to whole lanes: with the last pose, and with points that are far away.
+    size, many = count + -count % WIDTH, len(points) + -len(points) % WIDTH
+    placed, spots, gaps = np.empty((4, size), np.float32), np.empty((2, many), np.float32), np.empty(size)
+    for k in range(size):
+        dx, dy = poses[0, min(k, count - 1)] - origin[0], poses[1, min(k, count - 1)] - origin[1]
+        placed[0, k], placed[1, k] = cos * dx + sin * dy, cos * dy - sin * dx
+    for k in range(size if len(edges) else 0):
+        placed[2, k], placed[3, k] = cos_sin(poses[2, min(k, count - 1)] - origin[2])
+    for i in range(many):
+        spots[0, i], spots[1, i] = (points[i, 0], points[i, 1]) if i < len(points) else (_FAR, _FAR)
+    for k in range(0, size, WIDTH):
+        x, y, least = load(placed, k), load(placed, size + k), like(placed, limit)
+        left, right, bottom, top = 0.0 - largest(0.0 - x), largest(x), 0.0 - largest(0.0 - y), largest(y)
+        for first in range(0, many, WIDTH):
+            xs, ys = load(spots, first), load(spots, many + first)
+            wide, high = (
+                maximum(maximum(left - xs, xs - right), 0.0),
+                maximum(maximum(bottom - ys, ys - top), 0.0),
             )
-        for k in range(size if len(edges) else 0):
-            cosines[k], sines[k] = cos_sin(group[2, k] - origin[2])
-        for i in range(len(points)):
-            x, y, allowance = points[i, 0], points[i, 1], points[i, 2]
-            if (
-                max(left - x, x - right, 0.0) ** 2 + max(bottom - y, y - top, 0.0) ** 2
-                > (radius + limit) ** 2
-            ):
-                continue
-            for k in range(size):
-                ahead[k], aside[k] = x - xs[k], y - ys[k]
-                gap[k] = math.sqrt(ahead[k] * ahead[k] + aside[k] * aside[k]) - np.float32(radius)
-            for e in range(len(edges)):
-                along, across, offset = (
-                    np.float32(edges[e, 0]),
-                    np.float32(edges[e, 1]),
-                    np.float32(edges[e, 2]),
-                )
-                for k in range(size):
-                    normal_x, normal_y = (
-                        along * cosines[k] - across * sines[k],
-                        along * sines[k] + across * cosines[k],
-                    )
-                    gap[k] = max(gap[k], normal_x * ahead[k] + normal_y * aside[k] + offset)
-            for k in range(size):
-                least[k] = min(least[k], gap[k] + allowance)
-        for k in range(size):
-            gaps[first + k] = least[k]
-    return gaps
+            near = bits_less(wide * wide + high * high, (radius + limit) ** 2)
+            while near:
+                i, near = first + trailing_zeros(near), near & (near - 1)
+                ahead, aside = splat(spots, i) - x, splat(spots, many + i) - y
+                gap = sqrt(ahead * ahead + aside * aside) - radius
+                for e in range(len(edges)):
+                    cosines, sines = load(placed, 2 * size + k), load(placed, 3 * size + k)
+                    along, across = cosines * ahead + sines * aside, cosines * aside - sines * ahead
+                    gap = maximum(along * edges[e, 0] + across * edges[e, 1] + edges[e, 2], gap)
+                least = minimum(gap + points[i, 2], least)
+        store(gaps, k, least)
+    return gaps[:count]
 
 
 @compiled
@@ -118,24 +117,20 @@ def free_steps(
     Poses are put in between until they are `spacing` apart, so that nothing slips through unnoticed.
     """
     steps, count = poses.shape[1:]
-    path = np.empty((3, steps + 1, count))
-    for row in range(3):
-        path[row, 0] = start[row]
-        for t in range(steps):
-            for k in range(count):
-                path[row, t + 1, k] = poses[row, t, k]
     longest, corner = 0.0, radius if len(edges) else 0.0
     for t in range(steps):
         for k in range(count):
-            squared = (path[0, t + 1, k] - path[0, t, k]) ** 2 + (path[1, t + 1, k] - path[1, t, k]) ** 2
-            longest = max(longest, squared + (corner * (path[2, t + 1, k] - path[2, t, k])) ** 2)
+            x, y, yaw = (poses[0, t - 1, k], poses[1, t - 1, k], poses[2, t - 1, k]) if t else start
+            squared = (poses[0, t, k] - x) ** 2 + (poses[1, t, k] - y) ** 2
+            longest = max(longest, squared + (corner * (poses[2, t, k] - yaw)) ** 2)
     parts = max(math.ceil(math.sqrt(longest) / spacing), 1)
     dense = np.empty((3, steps * parts, count))
     for row in range(3):
         for i in range(steps * parts):
-            t, share = i // parts, (i % parts + 1) / parts
+            t, share, first = i // parts, (i % parts + 1) / parts, start[row]
             for k in range(count):
-                dense[row, i, k] = path[row, t, k] + share * (path[row, t + 1, k] - path[row, t, k])
+                before = poses[row, t - 1, k] if t else first
+                dense[row, i, k] = before + share * (poses[row, t, k] - before)
     gaps = clearances(dense.reshape(3, -1), origin, points, edges, radius, required + 0.01).reshape(-1, count)
     free = np.full(count, steps)
     for i in range(steps * parts - 1, -1, -1):

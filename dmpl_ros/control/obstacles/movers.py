@@ -7,7 +7,7 @@ import numpy as np
 
 from dmpl_ros.compiled import compiled, cos_sin
 from dmpl_ros.control.obstacles.sight import FREE, Sight, look
-from dmpl_ros.geometry import Array, Pose, relative_pose, transform_points
+from dmpl_ros.geometry import Array, Pose, relative_pose
 
 # A row of the tracks: position and velocity in the odometry frame, radius, the Kalman filter's covariance
 # for one axis, the number of updates, the seconds since it was seen, and the share of it that advances.
@@ -57,7 +57,7 @@ class Movers:
         near = _nearby(scan)
         verdicts, widths = np.zeros(len(near), np.uint8), np.full(len(near), math.inf)
         for _, then, earlier in (self._earlier[0], self._earlier[max(len(self._earlier) - 2, 0)]):
-            places = transform_points(relative_pose(then, pose), near)
+            places = _moved(near, relative_pose(then, pose))
             for sight in sights:
                 pooled = sight._replace(resolution=max(sight.resolution, _POOLED))
                 look(earlier, places, widths, pooled, reach - _RANGE_DOUBT, verdicts)
@@ -76,6 +76,16 @@ def _nearby(scan: Array) -> Array:
         near[count, 0], near[count, 1] = scan[i, 0], scan[i, 1]
         count += scan[i, 0] ** 2 + scan[i, 1] ** 2 < _RANGE**2
     return near[:count]
+
+
+@compiled
+def _moved(points: Array, pose: Pose) -> Array:
+    """Do what `transform_points` does, whose overhead would be a twentieth of a whole step."""
+    moved, (cos, sin) = np.empty((len(points), 2)), cos_sin(pose[2])
+    for i in range(len(points)):
+        x, y = points[i, 0], points[i, 1]
+        moved[i, 0], moved[i, 1] = pose[0] + cos * x - sin * y, pose[1] + sin * x + cos * y
+    return moved
 
 
 @compiled

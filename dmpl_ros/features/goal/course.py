@@ -119,7 +119,7 @@ def _before_bend(stretch: Array) -> int:
 
 
 @inlined
-def _error(field: Array, x: float, y: float, yaw: float) -> float:
+def _direction(field: Array, x: float, y: float) -> tuple[float, float]:
     """Interpolate between the four cells round a place. Those that lead nowhere have no direction."""
     rows, columns = field.shape[1:]
     u, v = min(max(x / CELL, 0.0), columns - 1.001), min(max(y / CELL, 0.0), rows - 1.001)
@@ -130,18 +130,31 @@ def _error(field: Array, x: float, y: float, yaw: float) -> float:
             weight = abs(column + 1 - right - u) * abs(row + 1 - up - v)
             east += weight * field[EAST, row + up, column + right]
             north += weight * field[NORTH, row + up, column + right]
+    return east, north
+
+
+@inlined
+def _error(east: float, north: float, yaw: float) -> float:
     return wrapped(yaw - bearing(east, north)) if east != 0 or north != 0 else math.pi
 
 
 @compiled
 def _errors(field: Array, x: float, y: float, goal_x: float, goal_y: float, poses: Array) -> Array:
-    errors = np.zeros(poses.shape[1:])
-    for k in range(poses.shape[2]):
-        for t in range(poses.shape[1]):
+    steps, count = poses.shape[1:]
+    errors, easts, norths, under_way = (
+        np.empty((steps, count)),
+        np.empty(count),
+        np.empty(count),
+        np.ones(count),
+    )
+    for t in range(steps):
+        for k in range(count):
             at_x, at_y = poses[0, t, k] - x, poses[1, t, k] - y
-            if (at_x - goal_x) ** 2 + (at_y - goal_y) ** 2 < GOAL_TOLERANCE**2:
-                break
-            errors[t, k] = _error(field, at_x, at_y, poses[2, t, k])
+            easts[k], norths[k] = _direction(field, at_x, at_y)
+            under_way[k] *= (at_x - goal_x) ** 2 + (at_y - goal_y) ** 2 >= GOAL_TOLERANCE**2
+        # In a loop of its own, this part vectorises.
+        for k in range(count):
+            errors[t, k] = under_way[k] * _error(easts[k], norths[k], poses[2, t, k])
     return errors
 
 
@@ -161,7 +174,8 @@ def _pursuits(
         (x, y, yaw), v, w, speed = start, velocity[0], velocity[2], top_speed * _PURSUIT_SPEEDS[n]
         for t in range(2 * steps):
             cos, sin = cos_sin(yaw)
-            error = _error(field, x + period * v * cos, y + period * v * sin, yaw + tick * w)
+            east, north = _direction(field, x + period * v * cos, y + period * v * sin)
+            error = _error(east, north, yaw + tick * w)
             wanted_w = min(max(-(1.5 + 2.5 * speed) * error, -top_turn_rate), top_turn_rate)
             v += min(max(speed * max(1 - error * error, 0.0) - v, -speed_change), speed_change)
             w += min(max(wanted_w - w, -turn_change), turn_change)

@@ -49,7 +49,7 @@ class GoalFeatures(LidarFeatures):
         self, sight: Array | float, nearest: Array | None = None, paces: Array | None = None
     ) -> None:
         super().__init__(sight)
-        self.nearest = np.full(5, np.inf) if nearest is None else nearest.astype(float).reshape(5)
+        self.nearest = self.nearest if nearest is None else nearest.astype(float).reshape(5)
         self.slow_pace, self.usual_pace = (1.0, 1.0) if paces is None else map(float, paces)
         self.course: Course | None = None
 
@@ -103,7 +103,6 @@ class GoalFeatures(LidarFeatures):
     def states(self, poses: Array, times: Array, observation: Observation) -> Array:
         """Look at the present scan, and along the course, from each pose."""
         states = super().states(poses, times, observation)
-        np.minimum(states[:-1], self.nearest[:, None, None], out=states[:-1])
         if self.course:
             states[-1] = self.course.errors(poses)
         return states
