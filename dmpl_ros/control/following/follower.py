@@ -25,7 +25,7 @@ from dmpl_ros.control.missions.base import Aim
 from dmpl_ros.control.planner import Guide
 from dmpl_ros.control.situation import Setup, Situation
 from dmpl_ros.features.spine import SPACING, advance, pose_distance
-from dmpl_ros.geometry import Array, Pose, as_velocity, relative_pose
+from dmpl_ros.geometry import Array, Pose, as_velocity, relative, relative_pose
 
 # The planner varies the tracker's plan by this share of each action's range at most, and by less in a creep.
 _SPREAD, _CREEP = 0.5, 0.25
@@ -93,7 +93,7 @@ class Follower:
         settings, station, apart = self._setup.settings, round(self.along / SPACING), self.off
         if apart > (limit := settings.max_route_distance):
             room = self.leg.room[station] + (-settings.leeway, settings.leeway)
-            apart = outside(self.leg.poses[station], room, pose)
+            apart = float(outside(self.leg.poses[station], room, pose))
         self._closest = min(self._closest, apart)
         if apart > max(limit, self._closest + _APPROACH_SLACK):
             raise Standstill(Status.STRAYED, f"The robot strayed {apart:.2f} m from the demonstrated route.")
@@ -159,10 +159,10 @@ class Follower:
         return _shifted(rollouts.poses, self._shifts, 1), rollouts.actions + self._action_shifts[:, 1:, None]
 
 
-def outside(station: Array, room: Array, pose: Pose) -> float:
-    """Give the distance from `pose` to the room that the demonstrations took beside a station's pose."""
-    ahead, left, _ = relative_pose(station.tolist(), pose)
-    return math.hypot(ahead, max(left - room[1], room[0] - left, 0.0))
+def outside(stations: Array, room: Array, pose: Pose) -> Array:
+    """Give the distance from `pose` to the room that the demonstrations took beside (..., 3) `stations`."""
+    ahead, left, _ = relative(stations, pose).T
+    return np.hypot(ahead, left - left.clip(*room.T))
 
 
 @compiled

@@ -79,9 +79,9 @@ class WholeRoute(PathMission):
     def _locate(self, pose: Pose, reached: float) -> int:
         """Give the station to go on from, for a run that had `reached` some progress."""
         poses, room, limit = self._route.spine.poses, self._route.room, self.setup.settings.max_route_distance
-        apart = np.hypot(*(poses[:, :2] - pose[:2]).T)
-        near = np.flatnonzero(apart <= max(limit + np.abs(room).max(), apart.min()))
-        beyond = np.array([outside(poses[station], room[station], pose) for station in near.tolist()])
+        squares = (poses[:, 0] - pose[0]) ** 2 + (poses[:, 1] - pose[1]) ** 2
+        near = np.flatnonzero(squares <= max((limit + max(room.max(), -room.min())) ** 2, squares.min()))
+        beyond = outside(poses[near], room[near], pose)
         if beyond.min() > limit:
             anchoring = ", or use anchor:=start to lay the route from where it stands"
             anchored = "start" in (self.setup.settings.anchor, self.setup.model.frame)
