@@ -9,6 +9,7 @@ from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Path
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
+from dmpl_ros.control.decision import Status
 from dmpl_ros.nodes import topics
 from dmpl_ros.nodes.base import DmplNode
 from dmpl_ros.nodes.reporting import key_values
@@ -62,8 +63,8 @@ class Errands:
         return errand
 
     def report_progress(self) -> None:
-        """Publish how the errand under way stands."""
-        if self.dispatcher.current:
+        """Publish how the errand under way stands, once a step has been taken on it."""
+        if self.dispatcher.current and self._supervisor.decision.status is not Status.NO_MODEL:
             self._report(self.dispatcher.current)
 
     def _announce_end(self, errand: Errand) -> None:

@@ -8,12 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.driving import assert_repeated, lidar_model, line_model
+from support.goals import assert_at, send
 
 from dmpl_ros import Controller, Model, Observation, Status, load_model
 from dmpl_ros.errors import ModelError
 from dmpl_ros.model import archive
 from dmpl_ros.sim.episodes import drive
 from dmpl_ros.sim.robot import SimulatedRobot
+from dmpl_ros.sim.world import World
 from dmpl_ros.sim.worlds import make_world
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -68,6 +70,7 @@ def test_the_released_models_still_drive():
     assert drive(
         Controller(load_model(FIXTURES / "lidar_v1.npz")), SimulatedRobot(world.start, world), 90
     ).succeeded
+    assert_at(send(World(), (3.0, 1.0), model=load_model(FIXTURES / "goal_v2.npz")), (3.0, 1.0))
 
 
 def test_a_failed_save_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):
