@@ -24,10 +24,10 @@ _LEAST_MERIT = 0.1
 _FEWEST_MATCHED_ELSEWHERE = 40
 _OFF_SURFACE_M = 0.12
 _WALL_WEIGHT = 0.14
-# The lead that is needed on the route, and how it grows for each metre beside it and with the root of the
-# share of taught surfaces that are gone. Less is needed where the robot was expected, but a near tie
+# The lead that is needed on the route, and how it grows over the first metre beside it and with the root of
+# the share of taught surfaces that are gone. Less is needed where the robot was expected, but a near tie
 # is never enough.
-_LEAD, _LEAD_PER_METRE, _LEAD_IF_GONE, _LESS_IF_EXPECTED, _LEAST_LEAD = 1.0, 2.0, 4.5, 1.2, 0.5
+_LEAD, _LEAD_ASIDE, _LEAD_IF_GONE, _LESS_IF_EXPECTED, _LEAST_LEAD = 1.0, 2.0, 4.5, 1.2, 0.5
 # A fit this near the best one, in metres and radians, is the same place matched less well.
 _NEARBY = (1.0, 0.3)
 # A rival that matches this share of the scan, with at most this much more conflict, may be a twin of which
@@ -51,7 +51,7 @@ def recognise(found: Sequence[Candidate], sight: Sight, expected: Sequence[Pose]
     is_expected = any(same_place(pose, each, *_AS_EXPECTED) for each in expected)
     if best.match.matched < (FEWEST_MATCHED if is_expected else _FEWEST_MATCHED_ELSEWHERE):
         return TOO_LITTLE
-    needed = _LEAD + _LEAD_PER_METRE * best.aside + _LEAD_IF_GONE * math.sqrt(best.evidence.gone)
+    needed = _LEAD + _LEAD_ASIDE * min(best.aside, 1.0) + _LEAD_IF_GONE * math.sqrt(best.evidence.gone)
     needed = max(needed - _LESS_IF_EXPECTED * is_expected, _LEAST_LEAD)
     for rival in (each.evidence for each in found if not same_place(each.match.pose, pose, *_NEARBY)):
         twin = rival.matched > _TWIN_MATCHED and _conflict(rival) < _conflict(best.evidence) + _TWIN_CONFLICT

@@ -25,8 +25,8 @@ _TRAVEL_AT_REST = 0.04
 _OFF_THE_LINKS_M = 2.0
 _DOUBT = np.diag([0.1, 0.1, 0.08]) ** 2
 # With fewer points than this facing along a corridor, a match can catch on the wrong bump of its walls and
-# seem sure. So it is tried again over about this many metres along the corridor.
-_FIRMLY_FACING, _DOUBT_ALONG = 12.0, 0.25
+# seem sure. So it is tried again over about this many metres along the corridor, for a clearly better fit.
+_FIRMLY_FACING, _DOUBT_ALONG, _CLEARLY_BETTER = 12.0, 0.25, 1.1
 
 
 class Verdict(Enum):
@@ -60,7 +60,8 @@ def observe(estimate: PoseFilter, local: LocalMap, sight: Sight, widely: bool) -
         elif 0 < match.facing < _FIRMLY_FACING:
             along = np.append(np.linalg.eigh(match.information[:2, :2])[1][:, 0], 0.0)
             doubt = _DOUBT_ALONG**2 * np.outer(along, along)
-            match = match_widely(local, sight.points, guess, covariance[:3, :3] + doubt)
+            other = match_widely(local, sight.points, guess, covariance[:3, :3] + doubt)
+            match = other if other.score > _CLEARLY_BETTER * match.score else match
     verdict = judge(local, sight, match)
     if verdict is Verdict.AGREES:
         estimate.correct(match)
