@@ -49,7 +49,7 @@ def clear() -> bool:
 
 def posts() -> bool:
     """2,000 robots with random brakes, speeds, outlines and lidars, and a post that each would touch."""
-    hit, seen, waited = np.array(in_parallel(post_trial, range(2 * FIRST_SEED, 2 * FIRST_SEED + 2000), 20)).T
+    hit, seen, waited = np.array(in_parallel(post_trial, range(3 * FIRST_SEED, 3 * FIRST_SEED + 2000), 20)).T
     figure = (
         f"{(hit & seen).sum()} hit of {seen.sum()} seen in time; {hit.sum()} hit in all; {waited.sum()}"
         " waited"

@@ -31,7 +31,7 @@ def statuses(controller, scans, period=0.1):
     ]
 
 
-@pytest.mark.parametrize("seed", [*range(2000, 2030), 10829, 11502, 11555])
+@pytest.mark.parametrize("seed", [*range(2000, 2030), 10829, 11502, 11555, 21984])
 def test_a_random_robot_never_hits_a_post_that_it_saw_in_time(seed):
     outcome = post_trial(seed)
     assert not (outcome.hit and outcome.seen_in_time)
@@ -87,3 +87,14 @@ def test_a_lesson_without_a_stop_shows_only_weak_brakes_unless_they_are_configur
 def test_what_brushed_the_lidar_does_not_block_it_for_ever_on_open_ground():
     scans = [(box_at(0.015), ALL_ROUND)] * 2 + [(np.array([[0.0, 5.0]]), ALL_ROUND)] * 10
     assert statuses(Controller(line_model()), scans)[-1] is Status.DRIVING
+
+
+def test_specks_at_the_edge_of_a_narrow_lidar_do_not_block_it():
+    rng, front = np.random.default_rng(0), replace(NO_DRIFT, sweep=math.pi, beams=180)
+
+    def with_a_speck(seen):
+        speck = rng.uniform(0.05, 1.2) * np.exp(1j * rng.uniform(-math.pi / 2, math.pi / 2))
+        return replace(seen, points=np.vstack([seen.points, [speck.real, speck.imag]]))
+
+    robot = SimulatedRobot((0, 0, 0), posts((3, 2, 0.3)), front)
+    assert drive(Controller(line_model()), robot, sense=with_a_speck).succeeded

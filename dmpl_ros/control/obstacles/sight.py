@@ -98,7 +98,9 @@ def look(
     half = width / 2 - 2 * resolution if width < math.tau - 2 * resolution else math.inf
     for j in range(len(places)):
         distance, at = distances[j], int(directions[j]) + 2
+        # The outermost beams can show that a thing is still there, but not that it has gone.
         if abs(wrapped((directions[j] / bins - 0.5) * math.tau - centre)) > half:
+            confirmed[at] |= abs(depth[at] - distance) <= _SAME_RANGE
             continue
         # Nothing can be where the lidar itself is.
         slack, too_near = _SAME_RANGE + _SAME_SHARE * distance, 0 <= distance - _SAME_RANGE < nearest
