@@ -107,7 +107,7 @@ def correction():
         commands, poses, began = len(robot.commands), len(robot.trail), time.monotonic()
         reply = sandbox.call("reward_server_node/refit")
         took = time.monotonic() - began
-        rig.expect(Status.FINISHED)
+        rig.wait_for(lambda: rig.status is Status.FINISHED, "the end of the second lap", 150.0)
         gaps = 1e3 * np.diff([when for when, _ in robot.commands[commands:]])
         driven = np.array(robot.trail[poses:])
     followed = distances_to_paths(detour, [driven]).max()
