@@ -20,6 +20,8 @@ WEAKEST_BRAKING, _WEAKEST_TURN_BRAKING = 0.25, 0.5
 _RELIED_ON = 0.9
 # A change of speed shows something if it is this share of the top speed, and this many times the noise.
 _REAL_CHANGE, _NOISE_MARGIN = 0.3, 5.0
+# A change of this many m/s is real at any speed. A car on a motorway never sheds a third of its own.
+_LARGE_CHANGE = 2.0
 _LEFT_BY_SMOOTHING = 0.5
 _WINDOWS = (2, 3, 4, 6, 9, 13, 20, 30, 45, 70)
 _LAG = 2
@@ -93,6 +95,6 @@ def _hardest_changes(
         for which, sign in enumerate((1, -1)):
             change = np.minimum(*(sign * (each[rows:] - each[:-rows]) for each in (chords, paths)))[whole]
             proven = (change.max(initial=0.0) - _NOISE_MARGIN * math.sqrt(6) * noise) / span
-            if proven > _REAL_CHANGE * top_speed:
+            if proven > min(_REAL_CHANGE * top_speed, _LARGE_CHANGE):
                 hardest[which] = max(hardest[which], proven / span)
     return hardest[0], hardest[1]

@@ -142,3 +142,11 @@ def test_a_lidar_correction_wins_where_it_was_given_and_leaves_far_states_alone(
     assert favourite_speed(new, states[15]) < 0.3 < favourite_speed(old, states[15])
     empty = Observation(0.0, (0.0, 0.0, 0.0), points=np.empty((0, 2)))
     assert Controller(new).step(empty).command == pytest.approx(Controller(old).step(empty).command, abs=5e-3)
+
+
+def test_hard_braking_on_a_motorway_counts_although_it_sheds_little_of_the_speed():
+    time = 0.1 * np.arange(100)
+    speed = np.interp(time, (4, 5), (27.0, 22.0))
+    pose = np.column_stack([0.1 * speed.cumsum(), 0 * time, 0 * time])
+    limits = demonstrated_limits([Demonstration(time, pose, np.column_stack([speed, 0 * time]))])
+    assert limits.braking == pytest.approx(0.9 * 5.0, rel=0.02)
