@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>dmpl_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Teach a mobile robot by driving it: Density Matching Policy Learning for ROS 2.</description>
   <maintainer email="maintainers@dmpl-ros.example">dmpl_ros maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -22,7 +22,7 @@ SHARED = ("launch", "config", "worlds", "worlds/parts", *glob("worlds/robots/*")
 
 setup(
     name="dmpl_ros",
-    version="0.2.0",
+    version="0.3.0",
     description="Teach a mobile robot by driving it: Density Matching Policy Learning for ROS 2.",
     license="Apache-2.0",
     python_requires=">=3.10",

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from support.driving import assert_repeated, lidar_model, line, line_model, repeat
 
-from dmpl_ros import Controller, DmplError, Observation, correct, fit
+from dmpl_ros import Controller, Demonstration, DmplError, Observation, correct, fit
 from dmpl_ros.evaluation.metrics import distances_to_paths
 from dmpl_ros.geometry import compose
 from dmpl_ros.model.views import reward_at, reward_map
+from dmpl_ros.motion.shown import demonstrated_limits
 from dmpl_ros.sim.lessons import teach_route, teach_style
 
 BEND = [(2.0, 0.0), (3.0, 1.5), (2.0, 0.0)]
