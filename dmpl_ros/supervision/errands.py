@@ -1,5 +1,6 @@
 """Requests to go somewhere, each of which ends once, with its cause."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
@@ -24,6 +25,9 @@ _PATIENT = (
     Status.NO_MODEL,
     Status.NO_GOAL,
 )
+# Just after a launch, the nodes take a few seconds to find one another. An errand that has not set off yet
+# waits this many seconds for that.
+_STILL_CONNECTING, _CONNECTING_TIME = (Status.NO_LISTENER, Status.NO_ODOMETRY, Status.NO_SCAN), 5.0
 
 
 class Outcome(str, Enum):
@@ -64,6 +68,7 @@ class Dispatcher:
         self._supervisor, self._pilot, self._on_end = supervisor, supervisor.pilot, on_end
         self.current: Errand | None = None
         self._cancelling: Decision | None = None
+        self._connecting_until = -math.inf
 
     def go_to_place(self, errand: Errand, now: Instant) -> None:
         """Go to the place that `errand.goal` names."""
@@ -100,7 +105,11 @@ class Dispatcher:
         errand.reason = decision.reason
         if decision.remaining is not None:
             errand.remaining, errand.progress = decision.remaining, decision.progress
-        if decision.status is Status.FINISHED:
+        if decision.status is Status.DRIVING:
+            self._connecting_until = -math.inf
+        elif decision.status in _STILL_CONNECTING and self._supervisor.stepped_at < self._connecting_until:
+            return
+        elif decision.status is Status.FINISHED:
             errand.remaining, errand.progress = 0.0, 1.0
             self._end(Outcome.ARRIVED, decision.reason)
         elif decision.status is Status.IDLE:
@@ -123,6 +132,7 @@ class Dispatcher:
             self._end(Outcome.CANCELLED, f"A new errand, to {errand.goal}, has replaced this one.")
         self._supervisor.start(now)
         self.current, self._pilot.on_errand = errand, True
+        self._connecting_until = now.steady + _CONNECTING_TIME
 
     def _is_open_to_paths(self) -> bool:
         supervisor, decision = self._supervisor, self._supervisor.decision

@@ -28,6 +28,7 @@ class Supervisor:
         objection: Why commands would not reach a base; empty if they would.
         overruled: Whether a person has moved or stopped the robot since it was last started.
         watchdog_heard: When a watchdog last said that it could stop the base, on the steady clock.
+        stepped_at: When it last took a step, on that clock.
     """
 
     def __init__(self, settings: SupervisorSettings, simulated_time: bool = False) -> None:
@@ -35,7 +36,7 @@ class Supervisor:
         self.decision = Decision(AT_REST, Status.IDLE, "Waiting for a call of the start service.")
         self.sent = STOP
         self.objection = ""
-        self.watchdog_heard = -float("inf")
+        self.watchdog_heard = self.stepped_at = -float("inf")
         self._require_watchdog = settings.require_watchdog
         self._clock, self._person = ClockWatch(simulated_time), Person()
         self._relaying = self.overruled = False
@@ -121,7 +122,7 @@ class Supervisor:
 
     def step(self, now: Instant, due: bool = True) -> Command | None:
         """Decide once. If simulated time has not reached the next step, only see that it still runs."""
-        clock = self._clock.look(now)
+        clock, self.stepped_at = self._clock.look(now), now.steady
         if clock.jump:
             self.pilot.senses.forget()
             if self.pilot.under_way and not self.held:  # Clocks are often set just after start-up.

@@ -42,6 +42,7 @@ class Dispatch(Loop):
     [
         (lambda loop: loop.run(0.6, odometry_every=0), Outcome.FAILED, "stale_odometry"),
         (lambda loop: (loop.teleop(Command(0.1)), loop.teleop(STOP)), Outcome.FAILED, "takeover"),
+        (lambda loop: setattr(loop.supervisor, "objection", "Gone."), Outcome.FAILED, "no_listener"),
         (lambda loop: loop.teleop(STOP), Outcome.CANCELLED, "stop key"),
         (lambda loop: loop.dispatcher.cancel(loop.dispatcher.current), Outcome.CANCELLED, "cancelled"),
     ],
@@ -54,6 +55,19 @@ def test_whatever_interrupts_an_errand_ends_it_for_good(site, event, outcome, ca
     assert all(status.holds for status in loop.run(2.0))
     assert (loop.ended, errand.outcome, loop.sent[-1]) == ([errand], outcome, STOP)
     assert cause in errand.reason
+
+
+@pytest.mark.parametrize(("seconds", "outcome"), [(3.0, Outcome.ARRIVED), (6.0, Outcome.FAILED)])
+def test_an_errand_just_after_a_launch_waits_a_little_for_the_nodes_to_find_one_another(
+    site, seconds, outcome
+):
+    loop = Dispatch(site)
+    loop.supervisor.objection = "Nobody listens."
+    errand = loop.go()
+    loop.run(seconds)
+    loop.supervisor.objection = ""
+    loop.run(15.0)
+    assert (errand.outcome, loop.robot.pose[0] > 1) == (outcome, outcome is Outcome.ARRIVED)
 
 
 def test_a_refused_errand_leaves_the_one_under_way_and_an_idle_robot_alone(site):
