@@ -2,6 +2,7 @@
 
 import math
 import time
+from array import array
 from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -45,7 +46,8 @@ def command_message(kind: Any, command: Sequence[float] | Command, node: Node, f
     """
     command, message = command if isinstance(command, Command) else Command(*as_velocity(command)), kind()
     if hasattr(message, "drive"):
-        message.drive.speed, message.drive.steering_angle = float(command.vx), float(command.steering or 0.0)
+        # These fields travel as float32, and we know our own commands by their values when they come back.
+        message.drive.speed, message.drive.steering_angle = array("f", (command.vx, command.steering or 0.0))
     else:
         twist = getattr(message, "twist", message)
         linear, angular = twist.linear, twist.angular
