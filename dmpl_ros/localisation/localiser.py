@@ -15,7 +15,7 @@ from dmpl_ros.localisation.evidence import Sight
 from dmpl_ros.localisation.keyframes import FEWEST_POINTS, Keyframes
 from dmpl_ros.localisation.pose_filter import PoseFilter
 from dmpl_ros.localisation.recognition import recognise
-from dmpl_ros.localisation.search import HINT_SPREAD, NEAR_PATH, Candidate, check, search
+from dmpl_ros.localisation.search import HINT_SPREAD, NEAR_PATH, Candidate, check, same_place, search
 from dmpl_ros.localisation.tracker import Tracker, Verdict
 from dmpl_ros.observation import Observation
 
@@ -59,7 +59,9 @@ class Localiser:
         if model.keyframes is None:
             raise DmplError("this model keeps no scans to localise by: teach it with a lidar")
         self.keyframes = model.keyframes
-        self._beginnings = [as_pose(each.pose[0]) for each in model.demonstrations if not each.takeover]
+        self._beginnings: list[Pose] = []
+        for pose in (as_pose(each.pose[0]) for each in model.demonstrations if not each.takeover):
+            self._beginnings += [pose] * (not any(same_place(pose, each) for each in self._beginnings))
         self._correlator = Correlator(self.keyframes)
         self.reset()
 
@@ -104,9 +106,8 @@ class Localiser:
     def warm_up(self) -> None:
         """Compile, or load from the cache, all that an update can need. The pose is forgotten."""
         index = int(np.diff(self.keyframes.starts).argmax())
-        seen = Observation(0.0, IDENTITY, points=self.keyframes.scan(index)[:, :2])
-        self.reset()
-        self.update(seen)
+        seen = Observation(0.0, IDENTITY, points=(points := self.keyframes.scan(index)[:, :2]))
+        list(self._searching(Sight.of(points)))
         self.hint(as_pose(self.keyframes.poses[index]))
         self.update(seen)
         self.reset()

@@ -18,8 +18,8 @@ NEAR_PATH = 2.0
 # Each slice of the search takes about a millisecond.
 _TILES_PER_SLICE = 32
 _CHECKS_PER_SLICE = 4
+_SLICES_PER_WIDE_CHECK = 3
 _MOST_CHECKS = 48
-_WORTH_CHECKING = 0.7
 _PEAK_SPREAD = np.diag([0.12, 0.12, 0.03]) ** 2
 HINT_SPREAD = (0.35, 0.35, 0.2)
 
@@ -77,13 +77,13 @@ def search(
         return
     for each in beginnings:
         found.append(check(keyframes, sight, each, widely=True))
-        yield
+        yield from [None] * _SLICES_PER_WIDE_CHECK
     turned, parts = correlator.turned(sight.points), []
     for first in range(0, len(correlator.tiles), _TILES_PER_SLICE):
         parts.append(correlator.peaks(turned, correlator.tiles[first : first + _TILES_PER_SLICE]))
         yield
     peaks = np.vstack(parts)
-    peaks = peaks[peaks[:, 3] >= _WORTH_CHECKING * peaks[:, 3].max()]
+    # Poor peaks are checked too, since a place is judged by its lead over the best of the others.
     tried: list[Pose] = []
     for peak in peaks[np.argsort(-peaks[:, 3])[: 3 * _MOST_CHECKS]]:
         guess = as_pose(peak[:3])
