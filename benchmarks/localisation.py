@@ -39,7 +39,7 @@ from testbed.sites import position_errors
 DATA = Path(os.environ.get("DMPL_TEST_DATA", "data"))
 SITES = [*sorted(DATA.glob("buildings/*.yaml")), "warehouse", "warehouse"]
 # No default was chosen on these seeds.
-FIRST_SEED = 30_000
+FIRST_SEED = 40_000
 ROUTES = int(os.environ.get("DMPL_ROUTES", "100"))
 
 

@@ -50,6 +50,11 @@ class PoseFilter:
         """Follow a step that odometry measured, in the base frame at which it began."""
         _predict(self._state, self.covariance, self._noise, self._window, step)
 
+    def is_surprised(self, match: Match) -> bool:
+        """Tell whether a match lies further from the estimate than anything but a slip explains."""
+        error = np.subtract(match.pose, self.pose)
+        return bool(error @ _gain(self.covariance, match.information) @ error > _SLIP_SIGMAS**2)
+
     def correct(self, match: Match) -> None:
         """Take in what a scan says."""
         _update(self._state, self.covariance, self._noise, self._window, match.pose, match.information)

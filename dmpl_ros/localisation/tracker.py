@@ -16,6 +16,8 @@ from dmpl_ros.localisation.pose_filter import PoseFilter
 _PLAIN_SHARE = 0.7
 # With this share of the taught surfaces gone, the scan was taken somewhere else.
 _MOST_GONE = 0.45
+# Fewer matched points than this, in an unexpected place, are more likely a new box laid on an old pillar.
+_ENOUGH_FOR_A_SLIP = 30
 _SURE_M = 0.12
 _SURE_RAD = 0.03
 # The travel, in metres and radians, after which the local map is moved and a doubtful match is tried again.
@@ -63,6 +65,8 @@ def observe(estimate: PoseFilter, local: LocalMap, sight: Sight, widely: bool) -
             other = match_widely(local, sight.points, guess, covariance[:3, :3] + doubt)
             match = other if other.score > _CLEARLY_BETTER * match.score else match
     verdict = judge(local, sight, match)
+    if verdict is Verdict.AGREES and match.matched < _ENOUGH_FOR_A_SLIP and estimate.is_surprised(match):
+        return Verdict.SILENT
     if verdict is Verdict.AGREES:
         estimate.correct(match)
     return verdict

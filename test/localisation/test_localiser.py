@@ -178,3 +178,8 @@ def test_a_corner_is_not_taken_for_its_twin_which_no_lesson_saw(seed):
 def test_a_match_that_has_caught_on_the_wrong_bump_of_a_corridor_is_freed(third_party_data):
     route = taught(third_party_data / "buildings" / "aces.yaml", 20_073, "a third of the scan changed")
     assert repeat(route, 20_073).end_error < 0.05
+
+
+def test_a_new_box_in_an_empty_hall_is_not_taken_for_a_pillar(third_party_data):
+    route = taught(third_party_data / "buildings" / "acapulco.yaml", 30_096, "a 3.5 m lidar at 5 Hz")
+    assert repeat(route, 30_096).arrived
