@@ -13,6 +13,7 @@ from testbed.keyboards import SETTINGS, RealKeyboard, play
 from testbed.rig import LiveRobot, Rig, save_model
 
 SEEDS = range(10_000, 10_100)
+REACTION = 0.3
 
 
 def sequences(topic):
@@ -33,11 +34,13 @@ def sequences(topic):
         ", ".join(f"{name} {count}" for name, count in met.most_common()),
     )
     reactions = [seconds for _, _, each in results for seconds in each]
-    show(
+    quick = show(
         "From a key to the base and the status",
         f"median {median(reactions):.3f} s, worst {max(reactions):.2f} s",
+        f"{REACTION} s",
+        max(reactions) <= REACTION,
     )
-    return show(
+    return quick & show(
         f"Person in charge on {topic}", f"{len(SEEDS) - len(losses)} of {len(SEEDS)}", "all", not losses
     )
 

@@ -21,7 +21,7 @@ from testbed.rig import ROOM
 KEYS = {"i": (0.5, 0.0, 0.0), ",": (-0.5, 0.0, 0.0), "j": (0.0, 0.0, 1.0), "J": (0.0, 0.5, 0.0), "k": AT_REST}
 SETTINGS = {"laps": 1000, "max_speed": 0.4}
 EVENTS = ("start", "start", "start", "key", "stop key", "mash", "hold and start", "block", "clear")
-# A busy computer can keep any of the processes waiting, so the reaction is reported and not judged.
+# A busy computer can keep any of the processes waiting, so only the benchmark judges the reaction.
 GIVING_UP = 3.0
 SETTLING = 0.15
 

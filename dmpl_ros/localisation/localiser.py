@@ -61,7 +61,8 @@ class Localiser:
         self.keyframes = model.keyframes
         self._beginnings: list[Pose] = []
         for pose in (as_pose(each.pose[0]) for each in model.demonstrations if not each.takeover):
-            self._beginnings += [pose] * (not any(same_place(pose, each) for each in self._beginnings))
+            if not any(same_place(pose, each) for each in self._beginnings):
+                self._beginnings.append(pose)
         self._correlator = Correlator(self.keyframes)
         self.reset()
 
@@ -106,10 +107,10 @@ class Localiser:
     def warm_up(self) -> None:
         """Compile, or load from the cache, all that an update can need. The pose is forgotten."""
         index = int(np.diff(self.keyframes.starts).argmax())
-        seen = Observation(0.0, IDENTITY, points=(points := self.keyframes.scan(index)[:, :2]))
+        points = self.keyframes.scan(index)[:, :2]
         list(self._searching(Sight.of(points)))
         self.hint(as_pose(self.keyframes.poses[index]))
-        self.update(seen)
+        self.update(Observation(0.0, IDENTITY, points=points))
         self.reset()
 
     def update(self, observation: Observation) -> Pose | None:

@@ -47,14 +47,15 @@ def recognise(found: Sequence[Candidate], sight: Sight, expected: Sequence[Pose]
     best = max(found, key=lambda each: each.merit)
     if best.aside > NEAR_PATH or best.merit < _LEAST_MERIT:
         return UNKNOWN
-    pose, walls = best.match.pose, on_walls(sight.points)
+    pose = best.match.pose
     is_expected = any(same_place(pose, each, *_AS_EXPECTED) for each in expected)
     if best.match.matched < (FEWEST_MATCHED if is_expected else _FEWEST_MATCHED_ELSEWHERE):
         return TOO_LITTLE
     needed = _LEAD + _LEAD_ASIDE * min(best.aside, 1.0) + _LEAD_IF_GONE * math.sqrt(best.evidence.gone)
     needed = max(needed - _LESS_IF_EXPECTED * is_expected, _LEAST_LEAD)
+    walls, twins_conflict = on_walls(sight.points), _conflict(best.evidence) + _TWIN_CONFLICT
     for rival in (each.evidence for each in found if not same_place(each.match.pose, pose, *_NEARBY)):
-        twin = rival.matched > _TWIN_MATCHED and _conflict(rival) < _conflict(best.evidence) + _TWIN_CONFLICT
+        twin = rival.matched > _TWIN_MATCHED and _conflict(rival) < twins_conflict
         if twin or _lead(best.evidence, rival, walls) < needed:
             return AMBIGUOUS
     return best

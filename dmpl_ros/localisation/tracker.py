@@ -65,10 +65,11 @@ def observe(estimate: PoseFilter, local: LocalMap, sight: Sight, widely: bool) -
             other = match_widely(local, sight.points, guess, covariance[:3, :3] + doubt)
             match = other if other.score > _CLEARLY_BETTER * match.score else match
     verdict = judge(local, sight, match)
-    if verdict is Verdict.AGREES and match.matched < _ENOUGH_FOR_A_SLIP and estimate.is_surprised(match):
+    if verdict is not Verdict.AGREES:
+        return verdict
+    if match.matched < _ENOUGH_FOR_A_SLIP and estimate.is_surprised(match):
         return Verdict.SILENT
-    if verdict is Verdict.AGREES:
-        estimate.correct(match)
+    estimate.correct(match)
     return verdict
 
 
